@@ -1,0 +1,175 @@
+package snapshot_test
+
+import (
+	"errors"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/snapshot"
+	"github.com/sluice/sluice/internal/snapshot/snapshottest"
+)
+
+type fixture struct {
+	*snapshot.Loader
+	source   snapshottest.Source
+	log      snapshottest.Log
+	compiles atomic.Int32
+}
+
+// start runs a loader that refuses whatever holds "bad".
+func start(t *testing.T, cache snapshot.Cache) *fixture {
+	f := &fixture{source: make(snapshottest.Source)}
+	f.Loader = &snapshot.Loader{Name: "rules", Source: f.source, Cache: cache, Log: &f.log,
+		Install: func(data []byte, _ string) (int, error) {
+			f.compiles.Add(1)
+			if strings.Contains(string(data), "bad") {
+				return 0, errors.New("a bad rule")
+			}
+			return 1, nil
+		}}
+	go f.Run(t.Context())
+	return f
+}
+
+func (f *fixture) send(snapshots ...string) {
+	for _, data := range snapshots {
+		f.source <- data
+	}
+	synctest.Wait()
+}
+
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func version(data string) string { return snapshot.Version([]byte(data)) }
+
+func TestAnUnchangedSnapshotCostsNoCompile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, nil)
+		f.send("[1]", "[1]", "[bad]", "[bad]", "[1]")
+		require.EqualValues(t, 2, f.compiles.Load())
+		require.NoError(t, f.Status().Refusal)
+	})
+}
+
+func TestARefusalKeepsTheLastGoodSnapshotAndIsLoggedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, nil)
+		f.send("[1]")
+		for range 720 {
+			f.send("[bad]")
+			pass(5 * time.Second)
+		}
+		status := f.Status()
+		require.Equal(t, version("[1]"), status.Version)
+		require.EqualError(t, status.Refusal, "a bad rule")
+		require.Equal(t, time.Hour, status.Age(), "a refused snapshot confirms nothing")
+
+		f.send("[2]", "[bad, 2]")
+		require.Len(t, f.log.With("a bad rule"), 1)
+
+		f.send("[3]")
+		pass(time.Hour)
+		f.send("[bad]")
+		require.Len(t, f.log.With("a bad rule"), 2, "a fault that comes back is news")
+	})
+}
+
+func TestASourceSplitIntoLinesIsToldHowToSendWholeSnapshots(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, nil)
+		f.send("[", `{"id": 1},`, "", `{"id": 2}`, "]")
+		require.Len(t, f.log.With("to_the_end"), 1)
+		require.Empty(t, f.Status().Version)
+	})
+}
+
+func TestASourceThatEndsLeavesItsSnapshotInForce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, nil)
+		f.send("[1]")
+		close(f.source)
+		pass(time.Hour)
+		require.Equal(t, version("[1]"), f.Status().Version)
+		require.Zero(t, f.Status().Age())
+	})
+}
+
+func TestTheCacheServesWhenNoGoodSnapshotComesInTenSeconds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cache := &snapshottest.Cache{}
+		start(t, cache).send("[1]", "[2]", "[2]", "[bad]")
+		require.Equal(t, 2, cache.Sets())
+
+		f := start(t, cache)
+		f.send("[bad]")
+		pass(snapshot.CacheAfter - time.Millisecond)
+		require.Empty(t, f.Status().Version)
+		pass(time.Millisecond)
+		status := f.Status()
+		require.Equal(t, version("[2]"), status.Version)
+		require.True(t, status.Cached)
+		require.Error(t, status.Refusal, "the source is still wrong")
+
+		f.send("[3]")
+		require.Equal(t, version("[3]"), f.Status().Version)
+		require.False(t, f.Status().Cached)
+	})
+}
+
+func TestTheCacheNeverReplacesASnapshotFromTheSource(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cache := &snapshottest.Cache{}
+		f := start(t, cache)
+		f.send("[new]")
+		start(t, cache).send("[old]")
+		pass(time.Minute)
+		require.Equal(t, version("[new]"), f.Status().Version)
+	})
+}
+
+func TestAnEmptyCacheIsTriedAgainAndAFullOneKeptFromExpiring(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cache := &snapshottest.Cache{}
+		waiting := start(t, cache)
+		pass(time.Minute)
+		require.Len(t, waiting.log.With("Cannot take rules from the cache"), 1)
+
+		other := start(t, cache)
+		other.send("[1]")
+		pass(4 * time.Minute)
+		other.send("[1]")
+		require.Equal(t, version("[1]"), waiting.Status().Version)
+		require.Equal(t, 2, cache.Sets())
+	})
+}
+
+func TestTheStoredFormat(t *testing.T) {
+	const stored = `{"sluice_snapshot":1,"version":"080a9ed42855","saved_at":"2000-01-01T00:00:00Z"}` + "\n[1]"
+	synctest.Test(t, func(t *testing.T) {
+		cache := &snapshottest.Cache{}
+		start(t, cache).send("[1]")
+		value, err := cache.Get(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, stored, string(value))
+
+		for damaged, cause := range map[string]string{
+			strings.Replace(stored, "[1]", "[2]", 1): "cut off or edited",
+			strings.Replace(stored, ":1,", ":2,", 1): "has format 2",
+			"[1]":                                    "not a snapshot that Sluice saved",
+		} {
+			require.NoError(t, cache.Set(t.Context(), []byte(damaged)))
+			f := start(t, cache)
+			pass(snapshot.CacheAfter)
+			require.Empty(t, f.Status().Version)
+			require.Len(t, f.log.With(cause), 1)
+		}
+	})
+}

@@ -1,0 +1,60 @@
+// Package snapshot keeps one document, such as the rules or a table, loaded from a source that sends it whole again
+// and again. It knows nothing of what the document means.
+package snapshot
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"time"
+)
+
+// Source delivers snapshots.
+type Source interface {
+	// Next waits for a snapshot. It gives io.EOF once the source has ended; any other error refuses one snapshot.
+	Next(ctx context.Context) ([]byte, error)
+}
+
+// Status is what a Loader has in force, and what it has refused since.
+type Status struct {
+	Version   string    // empty until a snapshot is in force
+	Rows      int       // the rules or table rows in it
+	Since     time.Time // when it came into force
+	Confirmed time.Time // when the source last sent it
+	Cached    bool      // it came from the cache, and the source has not yet confirmed it
+	Final     bool      // the source has ended, so no other will come
+	Refusal   error     // why the source's latest snapshot is not in force
+	RefusedAt time.Time // when that snapshot first came
+}
+
+// Age is how long the source has not confirmed the snapshot in force. One that can never change does not age.
+func (s Status) Age() time.Duration {
+	if s.Version == "" || s.Final && !s.Cached {
+		return 0
+	}
+	return time.Since(s.Confirmed)
+}
+
+// versionBytes is as much of a hash as a metric's float holds exactly.
+const versionBytes = 6
+
+// Version names a snapshot by its content.
+func Version(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:versionBytes])
+}
+
+// errNotWhole reads the same for every line or row of a source that is split, so that it is logged once.
+var errNotWhole = errors.New("the message is not a whole JSON array: it is empty, cut off, or one line or row of many; " +
+	"a `file` source needs `scanner: {to_the_end: {}}`, and a poll needs `snapshot: true`")
+
+// CheckWhole catches the usual mistake in a source's config before a parser reports it as a syntax error.
+func CheckWhole(data []byte) error {
+	data = bytes.Trim(data, "\ufeff \t\r\n")
+	if !bytes.HasPrefix(data, []byte("[")) || !bytes.HasSuffix(data, []byte("]")) {
+		return errNotWhole
+	}
+	return nil
+}

@@ -1,0 +1,30 @@
+package telemetry
+
+import (
+	"sync"
+	"time"
+)
+
+const (
+	quietFor  = 10 * time.Minute
+	quietKeys = 100
+)
+
+// Quiet keeps a fault that lasts or repeats from filling the log. The zero value is ready, and safe for concurrent use.
+type Quiet struct {
+	mu       sync.Mutex
+	lastSeen map[string]time.Time
+}
+
+// Allow says whether the fault named by key is worth a line: it is new, or was gone for ten minutes.
+func (q *Quiet) Allow(key string) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	now := time.Now()
+	last, seen := q.lastSeen[key]
+	if q.lastSeen == nil || !seen && len(q.lastSeen) >= quietKeys { // at worst a line repeats; none is ever held back
+		q.lastSeen = map[string]time.Time{}
+	}
+	q.lastSeen[key] = now
+	return !seen || now.Sub(last) >= quietFor
+}
