@@ -1,0 +1,155 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const peekFetchBytes = 4 << 20
+
+// Peeker reads committed records without a group, so it moves no offset and disturbs no consumer.
+type Peeker struct {
+	client *kgo.Client
+	admin  *kadm.Client
+}
+
+// NewPeeker connects at its first use.
+func NewPeeker(conn Connection) (*Peeker, error) {
+	client, err := kgo.NewClient(conn.Options()...)
+	if err != nil {
+		return nil, err
+	}
+	return &Peeker{client, kadm.NewClient(client)}, nil
+}
+
+// Close ends the connections.
+func (p *Peeker) Close() { p.client.Close() }
+
+// Topics lists the cluster's topics.
+func (p *Peeker) Topics(ctx context.Context) ([]string, error) {
+	topics, err := p.admin.ListTopics(ctx)
+	return topics.Names(), err
+}
+
+// Last gives up to n of a topic's newest committed records, oldest first.
+func (p *Peeker) Last(ctx context.Context, topic string, n int) ([]*kgo.Record, error) {
+	logs, err := p.logs(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	var last []*kgo.Record
+	for _, log := range logs {
+		records, err := p.lastOf(ctx, log, n)
+		if err != nil {
+			return nil, err
+		}
+		last = append(last, records...)
+		slices.SortStableFunc(last, func(a, b *kgo.Record) int { return a.Timestamp.Compare(b.Timestamp) })
+		last = last[max(len(last)-n, 0):]
+	}
+	return last, nil
+}
+
+// At gives the committed record at an offset.
+func (p *Peeker) At(ctx context.Context, topic string, partition int32, offset int64) (*kgo.Record, error) {
+	logs, err := p.logs(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(logs, func(log partitionLog) bool { return log.Partition == partition })
+	if i < 0 {
+		return nil, fmt.Errorf("topic %q has no partition %d: its last is %d", topic, partition, len(logs)-1)
+	}
+	log := logs[i]
+	if offset < log.start || offset >= log.end {
+		return nil, fmt.Errorf("%s:%d has no offset %d: its committed records start at %d and end before %d", topic, partition, offset, log.start, log.end)
+	}
+	records, err := p.read(ctx, log, offset, offset+1)
+	if err != nil {
+		return nil, err
+	}
+	if len(records) == 0 {
+		return nil, fmt.Errorf("%s:%d:%d is not a committed record: it was aborted or compacted away, or marks the end of a transaction", topic, partition, offset)
+	}
+	return records[0], nil
+}
+
+// partitionLog is a partition whose committed records lie at start and after, and before end.
+type partitionLog struct {
+	kadm.PartitionDetail
+	topicID    kadm.TopicID
+	start, end int64
+}
+
+func (p *Peeker) logs(ctx context.Context, topic string) ([]partitionLog, error) {
+	topics, err := p.admin.ListTopics(ctx, topic)
+	if err = cmp.Or(err, topics.Error()); err != nil {
+		return nil, fmt.Errorf("topic %q: %w", topic, err)
+	}
+	starts, startErr := p.admin.ListStartOffsets(ctx, topic)
+	ends, endErr := p.admin.ListCommittedOffsets(ctx, topic)
+	if err := cmp.Or(startErr, endErr, starts.Error(), ends.Error()); err != nil {
+		return nil, fmt.Errorf("offsets of topic %q: %w", topic, err)
+	}
+	var logs []partitionLog
+	for _, partition := range topics[topic].Partitions.Sorted() {
+		id := partition.Partition
+		logs = append(logs, partitionLog{partition, topics[topic].ID, starts[topic][id].Offset, ends[topic][id].Offset})
+	}
+	return logs, nil
+}
+
+// lastOf reads backwards in growing steps, since markers, aborts and compaction leave offsets without a record.
+func (p *Peeker) lastOf(ctx context.Context, log partitionLog, n int) ([]*kgo.Record, error) {
+	var last []*kgo.Record
+	for end, step := log.end, int64(n); end > log.start && len(last) < n; end, step = end-step, step*2 {
+		earlier, err := p.read(ctx, log, max(end-step, log.start), end)
+		if err != nil {
+			return nil, err
+		}
+		last = append(earlier, last...)
+	}
+	return last[max(len(last)-n, 0):], nil
+}
+
+// read sends its own fetches: a consumer cannot tell that it has reached an end that lies behind aborted records.
+func (p *Peeker) read(ctx context.Context, log partitionLog, from, end int64) ([]*kgo.Record, error) {
+	var records []*kgo.Record
+	for from < end {
+		fetched, next, err := p.fetch(ctx, log, from)
+		if err != nil {
+			return nil, fmt.Errorf("read %s:%d:%d: %w", log.Topic, log.Partition, from, err)
+		}
+		records = append(records, slices.DeleteFunc(fetched, func(r *kgo.Record) bool { return r.Offset >= end })...)
+		if next <= from { // the rest was compacted away
+			break
+		}
+		from = next
+	}
+	return records, nil
+}
+
+func (p *Peeker) fetch(ctx context.Context, log partitionLog, from int64) (_ []*kgo.Record, next int64, _ error) {
+	partition := kmsg.NewFetchRequestTopicPartition()
+	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = log.Partition, from, peekFetchBytes
+	request := kmsg.NewPtrFetchRequest()
+	request.IsolationLevel = 1 // read_committed
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: log.Topic, TopicID: log.topicID, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
+	response, err := request.RequestWith(ctx, p.client.Broker(int(log.Leader)))
+	if err != nil {
+		return nil, 0, err
+	}
+	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 {
+		return nil, 0, cmp.Or(kerr.ErrorForCode(response.ErrorCode), error(kerr.UnknownTopicOrPartition))
+	}
+	options := kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: log.Topic, Partition: log.Partition}
+	fetched, next := kgo.ProcessFetchPartition(options, &response.Topics[0].Partitions[0], kgo.DefaultDecompressor(), nil)
+	return fetched.Records, next, fetched.Err
+}
