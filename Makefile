@@ -1,0 +1,28 @@
+# docs/testing.md describes each target.
+
+# The packages that have a test with the given build tag.
+tagged = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build $(1)' .)))
+
+# Real tests mostly wait, so many more of them than there are cores run at once.
+REAL_FLAGS ?= -count=1 -parallel 8 -timeout 15m
+REAL_PACKAGES ?= $(call tagged,real)
+
+export SLUICE_TEST_BINARY ?= $(CURDIR)/bin/sluice
+
+.PHONY: sluice test test-real test-browser lint
+
+sluice:
+	go build -buildvcs=false -o bin/sluice ./cmd/sluice
+
+test: sluice
+	go test ./...
+
+test-real: sluice
+	go run ./tests/cmd/withservers go test -tags real $(REAL_FLAGS) $(REAL_PACKAGES)
+
+test-browser: sluice
+	go test -tags browser -count=1 $(or $(call tagged,browser),./tests/harness)
+
+lint:
+	go vet -tags real,browser ./...
+	golangci-lint run ./...
