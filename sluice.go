@@ -1,3 +1,7 @@
 // Package sluice registers every Sluice component with Benthos. Import it for its side effects to build a
 // distribution of your own, or import single packages under inputs, processors and outputs.
 package sluice
+
+import (
+	_ "github.com/sluice/sluice/inputs/sqlpoll"
+)

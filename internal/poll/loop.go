@@ -1,0 +1,112 @@
+package poll
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+const (
+	firstRetry = 250 * time.Millisecond
+	lastRetry  = 5 * time.Second
+	// repeatAfter keeps a lasting condition from filling the log.
+	repeatAfter = 30 * time.Second
+)
+
+// Run polls until ctx ends. Polls never overlap, and times that pass during a poll add up to one more at most.
+func (p *Poller) Run(ctx context.Context, deliver Deliver) error {
+	var age age
+	var reporter sync.WaitGroup
+	age.reset()
+	p.Meter.Observe(metricFailures, 0)
+	reporter.Go(func() { age.report(ctx, p.Meter) })
+	defer reporter.Wait()
+
+	var warnedSlow time.Time
+	for due := p.firstDue(); Sleep(ctx, time.Until(due)) == nil; {
+		err := p.Retry(ctx, "the poll", func(context.Context) error {
+			start := time.Now()
+			due = p.Schedule.after(start)
+			took, err := p.Once(ctx, deliver)
+			if err == nil && start.Add(took).After(due) && time.Since(warnedSlow) > repeatAfter {
+				warnedSlow = time.Now()
+				p.Log.Warnf("A poll took %v, longer than the interval, so the next follows at once. Raise interval, or give the query an index.", took.Round(time.Millisecond))
+			}
+			return err
+		})
+		if err == nil {
+			age.reset()
+		}
+	}
+	return ctx.Err()
+}
+
+// firstDue lets rows wait for their cron line, or each restart would send them again. A snapshot is wanted at once:
+// records may be waiting for it.
+func (p *Poller) firstDue() time.Time {
+	start := time.Now().Add(p.InitialDelay)
+	if p.Schedule.line != nil && !p.Snapshot {
+		return p.Schedule.after(start)
+	}
+	return start
+}
+
+// Once polls one time, and says how long the source worked.
+func (p *Poller) Once(ctx context.Context, deliver Deliver) (time.Duration, error) {
+	watched, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	out := newRows(p, func() { cancel(errStalled) }, func(rows batch) error { return deliver(ctx, rows) })
+	defer out.watchdog.Stop()
+
+	err := p.Source.Poll(watched, out)
+	if err != nil && errors.Is(context.Cause(watched), errStalled) {
+		err = fmt.Errorf("it made no progress for %v and was cut off; if the query needs longer, raise timeout", p.Timeout)
+	}
+	if err == nil || !p.Snapshot { // the rows before a failure are good, but they are no snapshot
+		err = errors.Join(err, out.finish())
+	}
+	took := time.Since(out.started) - out.paused
+	if err == nil {
+		p.Meter.Observe(metricDuration, int64(took))
+	}
+	return took, err
+}
+
+var errStalled = errors.New("no progress")
+
+// Retry calls attempt until it succeeds, and logs why it does not. It fails only when ctx ends. Each attempt
+// gets a context that ends after the timeout.
+func (p *Poller) Retry(ctx context.Context, what string, attempt func(context.Context) error) error {
+	pause := backoff.ExponentialBackOff{InitialInterval: firstRetry, MaxInterval: lastRetry, Multiplier: 2, RandomizationFactor: 0.2}
+	var logged string
+	var loggedAt time.Time
+	for failures := 0; ; failures++ {
+		bounded, cancel := context.WithTimeout(ctx, p.Timeout)
+		err := attempt(bounded)
+		cancel()
+		var permanent *backoff.PermanentError
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.As(err, &permanent):
+			return permanent.Err
+		case err == nil:
+			if failures > 0 {
+				p.Log.Infof("Recovered: %s succeeded at attempt %d.", what, failures+1)
+			}
+			return nil
+		}
+		p.Meter.Observe(metricFailures, 1)
+		if err.Error() != logged || time.Since(loggedAt) > repeatAfter {
+			logged, loggedAt = err.Error(), time.Now()
+			p.Log.Errorf("Waiting to try again, since %s failed: %v", what, err)
+		}
+		if err := Sleep(ctx, pause.NextBackOff()); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,55 @@
+// Package poll is the loop that the poll inputs share: when to poll, when to give a poll up, and how rows become
+// batches. What a poll reads is up to a Source.
+package poll
+
+import (
+	"context"
+	"time"
+
+	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/telemetry"
+)
+
+// Source is a store that can be polled. It connects when it needs to, and serves one call at a time.
+type Source interface {
+	// Poll adds each row to out, and returns soon after ctx ends.
+	Poll(ctx context.Context, out *Rows) error
+	// Check finds what would make a poll fail, without reading every row.
+	Check(ctx context.Context) error
+	Close()
+}
+
+// Deliver takes a batch of rows, which is never empty. It may block, and fails only when ctx ends.
+type Deliver func(ctx context.Context, rows []*record.Source) error
+
+// Poller polls a source on a schedule.
+type Poller struct {
+	Source       Source
+	Schedule     Schedule
+	InitialDelay time.Duration
+	Timeout      time.Duration // the longest that a poll may go without progress
+	Snapshot     bool          // each poll is one row: the array of all of them
+	Log          telemetry.Logger
+	Meter        *telemetry.Meter
+}
+
+// Fault is an error that a person has to mend, and how.
+type Fault struct {
+	Cause, Remedy string
+	// Unsafe says that polling would skip rows in silence. It keeps the input from starting.
+	Unsafe bool
+}
+
+func (f *Fault) Error() string { return f.Cause + ": " + f.Remedy }
+
+// Sleep waits for d, or fails when ctx ends.
+func Sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,124 @@
+package poll
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sluice/sluice/internal/record"
+)
+
+const (
+	batchRows  = 5000
+	batchBytes = 1 << 20
+	// maxSnapshotBytes stops a query that was never meant as a snapshot before it takes all memory.
+	maxSnapshotBytes = 1 << 30
+	progressEvery    = 10 * time.Second
+)
+
+type batch = []*record.Source
+
+// Rows gathers the rows of one poll into batches or a snapshot, and watches that the poll makes progress.
+type Rows struct {
+	poller   *Poller
+	deliver  func(batch) error
+	watchdog *time.Timer
+
+	data []byte // the rows not yet delivered, end to end; of a snapshot, the array so far
+	ends []int  // where each of them ends in data; unused for a snapshot
+
+	count            int64
+	started, told    time.Time
+	paused           time.Duration
+	toldOfWritersFor time.Duration
+}
+
+func newRows(p *Poller, stalled func(), deliver func(batch) error) *Rows {
+	now := time.Now()
+	r := &Rows{poller: p, deliver: deliver, watchdog: time.AfterFunc(p.Timeout, stalled), started: now, told: now}
+	if p.Snapshot {
+		r.data = []byte{'['}
+	}
+	return r
+}
+
+// Add takes a copy of one row of JSON. It blocks while the pipeline is full.
+func (r *Rows) Add(row []byte) error {
+	r.Progress()
+	r.count++
+	if r.poller.Snapshot {
+		return r.addToSnapshot(row)
+	}
+	if len(r.ends) == batchRows || len(r.data)+len(row) > batchBytes {
+		size := len(r.data)
+		if err := r.flush(); err != nil {
+			return err
+		}
+		r.data = make([]byte, 0, min(size+size/8, batchBytes)) // the next batch is likely to be much the same
+	}
+	r.data = append(r.data, row...)
+	r.ends = append(r.ends, len(r.data))
+	return nil
+}
+
+func (r *Rows) addToSnapshot(row []byte) error {
+	if len(r.data)+len(row) > maxSnapshotBytes {
+		return &Fault{Cause: fmt.Sprintf("the snapshot is larger than %d MiB", maxSnapshotBytes>>20), Remedy: "select less, or turn snapshot off"}
+	}
+	if r.count > 1 {
+		r.data = append(r.data, ',')
+	}
+	r.data = append(r.data, row...)
+	return nil
+}
+
+// Progress says that the store has answered, and so starts the timeout anew.
+func (r *Rows) Progress() { r.watchdog.Reset(r.poller.Timeout) }
+
+// Pause waits on purpose: the time does not count against the timeout.
+func (r *Rows) Pause(ctx context.Context, d time.Duration) error {
+	return r.unwatched(func() error { return Sleep(ctx, d) })
+}
+
+func (r *Rows) unwatched(wait func() error) error {
+	r.watchdog.Stop()
+	defer r.Progress()
+	start := time.Now()
+	err := wait()
+	r.paused += time.Since(start)
+	return err
+}
+
+func (r *Rows) flush() error {
+	if len(r.ends) == 0 {
+		return nil
+	}
+	sources, rows := make([]record.Source, len(r.ends)), make(batch, len(r.ends))
+	start := 0
+	for i, end := range r.ends {
+		sources[i].Value = r.data[start:end:end]
+		rows[i], start = &sources[i], end
+	}
+	r.data, r.ends = nil, r.ends[:0]
+	if time.Since(r.told) > progressEvery {
+		r.told = time.Now()
+		r.poller.Log.Infof("Still reading: %d rows in %v.", r.count, time.Since(r.started).Round(time.Second))
+	}
+	return r.send(rows, int64(len(rows)))
+}
+
+func (r *Rows) finish() error {
+	if r.poller.Snapshot {
+		return r.send(batch{{Value: append(r.data, ']')}}, r.count)
+	}
+	err := r.flush()
+	if r.told != r.started {
+		r.poller.Log.Infof("Read %d rows in %v.", r.count, time.Since(r.started).Round(time.Second))
+	}
+	return err
+}
+
+func (r *Rows) send(rows batch, count int64) error {
+	r.poller.Meter.Observe(metricRows, count)
+	return r.unwatched(func() error { return r.deliver(rows) })
+}

@@ -1,0 +1,41 @@
+// Package sqlsource polls SQL databases: a whole query at a time, or the rows after a cursor.
+package sqlsource
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+)
+
+// dialect holds what differs between the databases.
+type dialect interface {
+	// connector never gives an error that quotes the DSN.
+	connector(dsn string) (driver.Connector, error)
+	// attach learns what it takes to abandon a new connection: to end whatever it runs, on the server too.
+	attach(ctx context.Context, db *sql.DB, conn *sql.Conn) (abandon func(context.Context), err error)
+	// query runs a query in such a way that its values arrive unchanged.
+	query(ctx context.Context, conn *sql.Conn, text string, args []any, read func(*sql.Rows) error) error
+	// kind says how to write the values of a column.
+	kind(databaseType string) kind
+}
+
+// The names of the databases.
+const (
+	MySQL    = "mysql"
+	Postgres = "postgres"
+	SQLite   = "sqlite"
+)
+
+var dialects = map[string]dialect{MySQL: mysqlDialect{}, Postgres: postgresDialect{}, SQLite: sqliteDialect{}}
+
+// readAll hands rows to read. A connection that dies in mid-result ends Next as if all were well: only Err tells.
+func readAll(rows *sql.Rows, err error, read func(*sql.Rows) error) error {
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	if err := read(rows); err != nil {
+		return err
+	}
+	return rows.Err()
+}

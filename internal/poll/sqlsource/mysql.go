@@ -1,0 +1,104 @@
+package sqlsource
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/sluice/sluice/internal/poll"
+)
+
+type mysqlDialect struct{}
+
+func (mysqlDialect) connector(dsn string) (driver.Connector, error) {
+	bad := poll.BadAddress("dsn", "user:password@tcp(host:3306)/database")
+	conf, err := mysql.ParseDSN(dsn)
+	if err != nil || strings.HasPrefix(conf.Passwd, "//") || !slices.Contains([]string{"tcp", "tcp4", "tcp6", "unix"}, conf.Net) {
+		return nil, bad
+	}
+	conf.ParseTime = false // it turns a zero date into year 1
+	conf.Logger = &mysql.NopLogger{}
+	if !strings.HasPrefix(conf.Collation, "utf8mb4") {
+		conf.Collation = ""
+	}
+	err = conf.Apply(
+		mysql.Charset("utf8mb4", conf.Collation),
+		mysql.TinyInt1IsBool(false), // it may hold 2
+		// A TIMESTAMP comes in the session's zone, unlabelled.
+		mysql.AddParam("time_zone", "'+00:00'"),
+		// A full pipeline stops us reading, and by default the server gives up after a minute.
+		mysql.AddParam("net_write_timeout", "3600"),
+		// Otherwise our first query would open a transaction, and each later poll would see the same old rows.
+		mysql.AddParam("autocommit", "1"),
+	)
+	if err != nil {
+		return nil, bad
+	}
+	return mysql.NewConnector(conf)
+}
+
+// attach prepares a KILL QUERY, since MySQL runs a query on after its client has gone.
+func (mysqlDialect) attach(ctx context.Context, db *sql.DB, conn *sql.Conn) (func(context.Context), error) {
+	const identify = "SELECT CONNECTION_ID(), CONCAT(@@hostname, ':', @@port)"
+	var id uint64
+	var server string
+	if err := conn.QueryRowContext(ctx, identify).Scan(&id, &server); err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) {
+		killer, err := db.Conn(ctx)
+		if err != nil {
+			return
+		}
+		defer killer.Close()
+		var reached string // behind a balancer, the same id may be a stranger's on another server
+		if killer.QueryRowContext(ctx, identify).Scan(new(uint64), &reached) == nil && reached == server {
+			_, _ = killer.ExecContext(ctx, fmt.Sprintf("KILL QUERY %d", id)) // fails if the query has ended
+		}
+	}, nil
+}
+
+// query always prepares: the text protocol rounds a FLOAT to six digits.
+func (mysqlDialect) query(ctx context.Context, conn *sql.Conn, text string, args []any, read func(*sql.Rows) error) error {
+	statement, err := conn.PrepareContext(ctx, text)
+	if err != nil {
+		return err
+	}
+	defer statement.Close()
+	rows, err := statement.QueryContext(ctx, args...)
+	return readAll(rows, err, read)
+}
+
+func (mysqlDialect) kind(databaseType string) kind {
+	switch strings.TrimPrefix(databaseType, "UNSIGNED ") {
+	case "TINYINT", "SMALLINT", "MEDIUMINT", "INT", "BIGINT", "YEAR":
+		return kindInteger
+	case "DECIMAL":
+		return kindDecimal
+	case "FLOAT":
+		return kindFloat32
+	case "DOUBLE":
+		return kindFloat64
+	case "BIT":
+		return kindBits
+	case "JSON":
+		return kindJSON
+	case "DATE":
+		return kindDate
+	case "DATETIME":
+		return kindDateTime
+	case "TIMESTAMP":
+		return kindInstant
+	case "BINARY", "VARBINARY", "TINYBLOB", "BLOB", "MEDIUMBLOB", "LONGBLOB", "GEOMETRY", "VECTOR":
+		return kindBinary
+	case "ENUM", "SET":
+		return kindLabel
+	default:
+		return kindText
+	}
+}

@@ -1,0 +1,82 @@
+package sqlsource
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/sluice/sluice/internal/poll"
+)
+
+type postgresDialect struct{}
+
+func (postgresDialect) connector(dsn string) (driver.Connector, error) {
+	conf, err := pgx.ParseConfig(dsn)
+	if err != nil || poll.SpillsPassword(dsn) {
+		return nil, poll.BadAddress("dsn", "postgres://user:password@host:5432/database"+poll.EscapeHint+"; any certificate file that it names must exist")
+	}
+	if conf.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
+		// A cached statement fails once after ALTER TABLE, and may settle on a plan that ignores the cursor's values.
+		conf.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
+	}
+	conf.RuntimeParams["client_encoding"] = "UTF8"
+	conf.RuntimeParams["DateStyle"] = "ISO" // dates inside arrays come as text
+	if conf.RuntimeParams["application_name"] == "" {
+		conf.RuntimeParams["application_name"] = "sluice"
+	}
+	return stdlib.GetConnector(*conf), nil
+}
+
+// attach waits for the cancel request that pgx sends in the background, or the process might end before it is out.
+func (postgresDialect) attach(_ context.Context, _ *sql.DB, conn *sql.Conn) (abandon func(context.Context), err error) {
+	err = conn.Raw(func(raw any) error {
+		done := raw.(*stdlib.Conn).Conn().PgConn().CleanupDone()
+		abandon = func(ctx context.Context) {
+			select {
+			case <-done:
+			case <-ctx.Done():
+			}
+		}
+		return nil
+	})
+	return abandon, err
+}
+
+func (postgresDialect) query(ctx context.Context, conn *sql.Conn, text string, args []any, read func(*sql.Rows) error) error {
+	rows, err := conn.QueryContext(ctx, text, args...)
+	return readAll(rows, err, read)
+}
+
+func (d postgresDialect) kind(databaseType string) kind {
+	if element, isArray := strings.CutPrefix(databaseType, "_"); isArray && element != "BOX" { // boxes have another delimiter
+		return d.kind(element) | kindArray
+	}
+	switch databaseType {
+	case "INT2", "INT4", "INT8", "OID":
+		return kindInteger
+	case "NUMERIC":
+		return kindDecimal
+	case "FLOAT4":
+		return kindFloat32
+	case "FLOAT8":
+		return kindFloat64
+	case "BOOL":
+		return kindBool
+	case "JSON", "JSONB":
+		return kindJSON
+	case "DATE":
+		return kindDate
+	case "TIMESTAMP":
+		return kindDateTime
+	case "TIMESTAMPTZ":
+		return kindInstant
+	case "BYTEA":
+		return kindBinary
+	default:
+		return kindText
+	}
+}

@@ -1,0 +1,91 @@
+package sqlsource
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"modernc.org/sqlite"
+
+	"github.com/sluice/sluice/internal/poll"
+)
+
+type sqliteDialect struct{}
+
+// sqliteConn is what the driver offers beyond database/sql.
+type sqliteConn interface {
+	ColumnInfo(query string) ([]sqlite.ColumnInfo, error)
+	IsReadOnly(schema string) (bool, error)
+}
+
+func (sqliteDialect) connector(dsn string) (driver.Connector, error) {
+	path, query, _ := strings.Cut(dsn, "?")
+	params, err := url.ParseQuery(query)
+	if err != nil || path == "" {
+		return nil, poll.BadAddress("dsn", "the path of a file, or file:path?option=value")
+	}
+	if !strings.HasPrefix(path, "file:") {
+		path = "file:" + strings.NewReplacer("%", "%25", "#", "%23", "//", "/").Replace(path)
+	}
+	if !params.Has("mode") {
+		params.Set("mode", "rw") // or a mistyped path would become an empty database
+	}
+	params.Set("_busy_timeout", "1000") // a stop cannot interrupt this wait, so it is short
+	params.Del("_inttotime")
+	params.Del("_texttotime")
+	return sqlite.NewConnector(path + "?" + params.Encode())
+}
+
+func (sqliteDialect) attach(context.Context, *sql.DB, *sql.Conn) (func(context.Context), error) {
+	return func(context.Context) {}, nil
+}
+
+// query hides the declared type of date columns behind a unary plus. The driver would parse their text, and so
+// lose its spelling.
+func (sqliteDialect) query(ctx context.Context, conn *sql.Conn, text string, args []any, read func(*sql.Rows) error) error {
+	columns, err := sqliteColumns(conn, text)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(columns, isParsedByDriver) {
+		inner, outer := make([]string, len(columns)), make([]string, len(columns))
+		for i, column := range columns {
+			inner[i] = fmt.Sprintf("c%d", i)
+			outer[i] = inner[i] + " AS " + quoteWith(`"`, column.Name)
+			if isParsedByDriver(column) {
+				outer[i] = "+" + outer[i]
+			}
+		}
+		text = fmt.Sprintf("WITH sluice_verbatim(%s) AS (\n%s\n) SELECT %s FROM sluice_verbatim", strings.Join(inner, ", "), text, strings.Join(outer, ", "))
+	}
+	rows, err := conn.QueryContext(ctx, text, args...)
+	return readAll(rows, err, read)
+}
+
+func sqliteColumns(conn *sql.Conn, query string) (columns []sqlite.ColumnInfo, err error) {
+	err = conn.Raw(func(raw any) error {
+		columns, err = raw.(sqliteConn).ColumnInfo(query)
+		return err
+	})
+	return columns, err
+}
+
+func isParsedByDriver(column sqlite.ColumnInfo) bool {
+	return slices.Contains([]string{"DATE", "DATETIME", "TIMESTAMP"}, strings.ToUpper(column.DeclType))
+}
+
+// kind says little: in SQLite the value has the type, whatever its column declares.
+func (sqliteDialect) kind(databaseType string) kind {
+	if databaseType == "BLOB" {
+		return kindBinary
+	}
+	return kindAny
+}
+
+func quoteWith(mark, name string) string {
+	return mark + strings.ReplaceAll(name, mark, mark+mark) + mark
+}

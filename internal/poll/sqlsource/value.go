@@ -1,0 +1,117 @@
+package sqlsource
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/sluice/sluice/internal/poll/jsonout"
+)
+
+// kind says what a column's values mean. Drivers give many types as the same bytes or string.
+type kind uint8
+
+const (
+	kindText kind = iota
+	kindInteger
+	kindDecimal
+	kindFloat32
+	kindFloat64
+	kindBool
+	kindBits // big-endian bytes, written as a whole number
+	kindBinary
+	kindJSON
+	kindDate
+	kindDateTime // a wall clock's reading, in no zone
+	kindInstant  // a point in time, written in UTC
+	kindLabel    // text that sorts by something other than how it compares
+	kindAny      // each value has a type of its own
+
+	kindArray kind = 1 << 7 // set beside the kind of the elements
+)
+
+// appendValue appends a driver's value as JSON.
+func appendValue(dst []byte, k kind, value any) ([]byte, error) {
+	switch value := value.(type) {
+	case nil:
+		return append(dst, "null"...), nil
+	case int64:
+		return strconv.AppendInt(dst, value, 10), nil
+	case []byte:
+		return appendBytes(dst, k, value)
+	case string:
+		return appendString(dst, k, value)
+	case bool:
+		return strconv.AppendBool(dst, value), nil
+	case float32:
+		return jsonout.Float(dst, float64(value), 32), nil
+	case float64:
+		if k == kindFloat32 { // pgx widens it, and 0.1 would show as 0.10000000149011612
+			return jsonout.Float(dst, value, 32), nil
+		}
+		return jsonout.Float(dst, value, 64), nil
+	case time.Time:
+		return appendTime(dst, k, value), nil
+	default:
+		return dst, fmt.Errorf("the driver gave it as a %T", value)
+	}
+}
+
+func appendBytes(dst []byte, k kind, value []byte) ([]byte, error) {
+	switch k {
+	case kindInteger, kindDecimal:
+		return jsonout.Number(dst, value)
+	case kindBinary, kindAny:
+		return jsonout.Binary(dst, value), nil
+	case kindJSON:
+		return jsonout.Document(dst, value)
+	case kindBits:
+		var bits uint64
+		for _, b := range value {
+			bits = bits<<8 | uint64(b)
+		}
+		return strconv.AppendUint(dst, bits, 10), nil
+	case kindInstant:
+		if date, clock, ok := bytes.Cut(value, []byte(" ")); ok && string(date) != "0000-00-00" {
+			dst = append(append(append(dst, '"'), date...), 'T')
+			return append(append(dst, clock...), `Z"`...), nil
+		}
+	}
+	return jsonout.Text(dst, value)
+}
+
+func appendString(dst []byte, k kind, value string) ([]byte, error) {
+	switch {
+	case k&kindArray != 0:
+		return appendArray(dst, k&^kindArray, value)
+	case k == kindInteger, k == kindDecimal, k == kindFloat32, k == kindFloat64:
+		return jsonout.Number(dst, value)
+	case k == kindJSON:
+		return jsonout.Document(dst, []byte(value))
+	default:
+		return jsonout.Text(dst, value)
+	}
+}
+
+// appendTime spells a time as PostgreSQL does, and an instant as RFC 3339 does.
+func appendTime(dst []byte, k kind, t time.Time) []byte {
+	t = t.UTC()
+	layout := "-01-02T15:04:05.999999Z"
+	switch k {
+	case kindDate:
+		layout = "-01-02"
+	case kindDateTime:
+		layout = "-01-02 15:04:05.999999"
+	}
+	year, era := t.Year(), ""
+	if year < 1 {
+		year, era = 1-year, " BC"
+	}
+	dst = append(dst, '"')
+	for pad := 1000; pad > year; pad /= 10 {
+		dst = append(dst, '0')
+	}
+	dst = t.AppendFormat(strconv.AppendInt(dst, int64(year), 10), layout)
+	return append(append(dst, era...), '"')
+}
