@@ -3,13 +3,9 @@ package main
 
 import (
 	"context"
+	"os"
 
-	_ "github.com/redpanda-data/benthos/v4/public/components/io"
-	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
-	_ "github.com/redpanda-data/benthos/v4/public/components/pure/extended"
-	"github.com/redpanda-data/benthos/v4/public/service"
-
-	_ "github.com/sluice/sluice"
+	"github.com/sluice/sluice/internal/cli"
 )
 
-func main() { service.RunCLI(context.Background()) }
+func main() { os.Exit(cli.Main(context.Background(), os.Args)) }

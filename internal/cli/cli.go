@@ -1,0 +1,58 @@
+// Package cli is the distribution: the stock Benthos command line with Sluice's components, commands and defaults.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	_ "github.com/redpanda-data/benthos/v4/public/components/io" // the stock components
+	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
+	_ "github.com/redpanda-data/benthos/v4/public/components/pure/extended"
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	_ "github.com/sluice/sluice"                     // our components
+	_ "github.com/sluice/sluice/internal/promexport" // once registered, Benthos makes it the default
+)
+
+// Main runs a command line, whose first word is the program's name, and gives its exit code.
+func Main(ctx context.Context, args []string) int {
+	tuneGC()
+	p := newProcess(ctx)
+	defer p.close()
+
+	commands := Commands()
+	options := []service.CLIOptFunc{
+		service.CLIOptSetArgs(flagsFirst(commands, args)...),
+		service.CLIOptSetBinaryName("sluice"),
+		service.CLIOptSetProductName("Sluice"),
+		service.CLIOptSetDocumentationURL("https://github.com/sluice/sluice/tree/main/docs"),
+		service.CLIOptSetVersion(buildStamp()),
+		service.CLIOptSetDefaultConfigPaths("/etc/sluice/config.yaml"),
+		service.CLIOptSetMainSchemaFrom(schema),
+		service.CLIOptCustomRunFlags(nil, p.flagsParsed),
+		service.CLIOptOnConfigParse(p.configParsed),
+		service.CLIOptOnStreamStart(p.streamStarted),
+	}
+	for _, command := range commands {
+		options = append(options, service.CLIOptAddCommand(command))
+	}
+	code, err := service.RunCLIToCode(p.ctx, options...)
+	if err == nil {
+		err = p.finish()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return max(code, 1)
+	}
+	return code
+}
+
+// schema gives the top-level fields of a config.
+func schema() *service.ConfigSchema {
+	s := service.GlobalEnvironment().FullConfigSchema(buildStamp())
+	// Benthos listens on every interface, and its streams API takes configs from anyone who can reach it.
+	s.SetFieldDefault("127.0.0.1:4195", "http", "address")
+	s.SetFieldDefault(map[string]any{"@service": "sluice"}, "logger", "static_fields")
+	return s
+}
