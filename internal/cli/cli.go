@@ -39,7 +39,7 @@ func Main(ctx context.Context, args []string) int {
 	}
 	code, err := service.RunCLIToCode(p.ctx, options...)
 	if err == nil {
-		err = p.finish()
+		err = p.finish(code)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -2,9 +2,14 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
+
+	"github.com/sluice/sluice/internal/bridge"
+	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/safety"
 )
 
 // process follows one run of the command line through Benthos's hooks, which come in the order of this file.
@@ -12,7 +17,7 @@ type process struct {
 	ctx   context.Context // Benthos runs under it: to cancel it forces a stop
 	close context.CancelFunc
 
-	flags   *cli.Context // nil for a command that reads no config through Benthos
+	command invocation // zero for one that reads no config through Benthos
 	ready   readiness
 	stopper stopper
 }
@@ -24,20 +29,50 @@ func newProcess(ctx context.Context) *process {
 }
 
 func (p *process) flagsParsed(flags *cli.Context) error {
-	p.flags = flags
+	p.command = invocation{flags}
 	return nil
 }
 
 // configParsed comes under `run` and `streams`, after the resources are built and before any stream is.
 func (p *process) configParsed(conf *service.ParsedConfig) error {
-	p.stopper.configure(conf, false)
-	p.ready.manyStreams = p.flags.Command.Name == "streams"
-	if err := p.ready.mount(conf.Resources()); err != nil {
+	streams, err := p.command.streams(conf)
+	if err != nil {
+		return err
+	}
+	if err := refuseUnsafe(streams); err != nil {
+		return err
+	}
+	if p.command.watches() {
+		if err := refuseWatcher(streams); err != nil {
+			return err
+		}
+	}
+	res := conf.Resources()
+	p.choosePacking(res, streams)
+	p.stopper.configure(conf, len(streams) > 0 && !slices.ContainsFunc(streams, func(s *configfile.Config) bool { return !safety.Replayable(s) }))
+	p.ready.manyStreams = p.command.is("streams")
+	if err := p.ready.mount(res); err != nil {
 		return err
 	}
 	// The console starts here and ends with p.ctx. Its config field belongs in schema, and promexport.Registry has
 	// the metrics.
 	return nil
+}
+
+func (p *process) choosePacking(res *service.Resources, streams []*configfile.Config) {
+	if !slices.ContainsFunc(streams, func(s *configfile.Config) bool { return safety.Guarded(s) || len(safety.Writers(s)) > 0 }) {
+		return // a stock pipeline, to which this means nothing
+	}
+	obstacle := "this is streams mode"
+	if !p.command.is("streams") {
+		obstacle = safety.PackingObstacle(streams[0])
+	}
+	if obstacle != "" {
+		res.Logger().Infof("Batches are not packed: each record is a message, because %s", obstacle)
+		return
+	}
+	bridge.PermitPacking(res)
+	res.Logger().Info("Batches are packed: one message carries many records, because the whole pipeline is Sluice's own")
 }
 
 func (p *process) streamStarted(stream *service.RunningStreamSummary) error {
@@ -46,7 +81,17 @@ func (p *process) streamStarted(stream *service.RunningStreamSummary) error {
 	return nil
 }
 
-// finish comes after a command that Benthos saw no error in.
-func (p *process) finish() error {
-	return p.stopper.outcome()
+// finish comes after a command that gave no error, or that has printed its errors itself, as `lint` does.
+func (p *process) finish(code int) error {
+	if p.command.Context == nil || !p.command.is("lint") {
+		return p.stopper.outcome()
+	}
+	configs, err := p.command.linted()
+	if err != nil && code != 0 {
+		return nil // Benthos has said why it cannot be read
+	}
+	if err != nil {
+		return err
+	}
+	return refuseUnsafe(configs)
 }

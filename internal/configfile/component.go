@@ -88,6 +88,19 @@ func (c *Component) Target() *Component {
 	return c.config.Resource(c.Kind, c.Text())
 }
 
+// Targets lists the resources that run as part of the component: its Target, or the branches that a workflow names.
+func (c *Component) Targets() []*Component {
+	if !c.Is(Processor, "workflow") {
+		return slices.DeleteFunc([]*Component{c.Target()}, func(target *Component) bool { return target == nil })
+	}
+	return slices.DeleteFunc(slices.Clone(c.config.Resources), func(r *Component) bool {
+		return r.Kind != Processor || !mentions(child(c.fields, "branch_resources"), r.Label) && !mentions(child(c.fields, "order"), r.Label)
+	})
+}
+
+// Tree lists the component and those nested in it, at any depth.
+func (c *Component) Tree() []*Component { return c.appendTree(nil) }
+
 // FieldsYAML gives what stands under the component's name, for ConfigSpec.ParseYAML.
 func (c *Component) FieldsYAML() (string, error) {
 	if isNull(c.fields) {

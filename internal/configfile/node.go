@@ -28,7 +28,7 @@ func child(node *yaml.Node, path ...string) *yaml.Node {
 	if node == nil || len(path) == 0 {
 		return node
 	}
-	if i, err := strconv.Atoi(path[0]); err == nil && node.Kind == yaml.SequenceNode && i < len(node.Content) {
+	if i, err := strconv.Atoi(path[0]); err == nil && node.Kind == yaml.SequenceNode && 0 <= i && i < len(node.Content) {
 		return child(node.Content[i], path[1:]...)
 	}
 	for key, value := range entries(node) {

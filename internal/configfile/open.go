@@ -135,10 +135,13 @@ func (c *Component) uses(resource *Component) bool {
 	if resource.Kind == Cache || resource.Kind == RateLimit { // any text field may name one
 		return mentions(c.node, resource.Label)
 	}
-	return slices.ContainsFunc(c.appendTree(nil), func(inner *Component) bool { return inner.Target() == resource })
+	return slices.ContainsFunc(c.Tree(), func(inner *Component) bool { return slices.Contains(inner.Targets(), resource) })
 }
 
 func mentions(node *yaml.Node, text string) bool {
+	if node == nil {
+		return false
+	}
 	for i, inner := range node.Content {
 		isKey := node.Kind == yaml.MappingNode && i%2 == 0
 		if !isKey && mentions(inner, text) {

@@ -1,0 +1,73 @@
+package safety
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/configfile"
+)
+
+// checkTransaction refuses outputs that cannot commit together with each other and with an input's position.
+func checkTransaction(config *configfile.Config, inputs, outputs []*configfile.Component) (refusals []Refusal) {
+	refuse := func(at *configfile.Component, remedy, harm string, args ...any) {
+		refusals = append(refusals, Refusal{at, fmt.Sprintf(harm, args...), remedy})
+	}
+	const sameSeeds = "If it is one cluster, give both the same `seed_brokers`"
+	for _, output := range outputs {
+		if output == outputs[0] {
+			continue
+		}
+		if differ(output.Text("transactional_id"), outputs[0].Text("transactional_id")) {
+			refuse(output, "Give both the same `transactional_id`",
+				"its `transactional_id` is not that of %s, so a crash between their two commits would double records", outputs[0].Path)
+		}
+		if apart(output, outputs[0]) {
+			refuse(output, sameSeeds+"; otherwise run a job for each",
+				"it shares no broker with %s, and a transaction cannot span two clusters", outputs[0].Path)
+		}
+	}
+	for _, input := range inputs {
+		if input.Name == KafkaTxn && input.Text("delivery") != "at_least_once" && len(outputs) > 0 && apart(input, outputs[0]) {
+			refuse(outputs[0], sameSeeds+"; otherwise accept duplicates with `delivery: at_least_once` on the input",
+				"it shares no broker with %s, and offsets cannot commit in another cluster's transaction, so a crash would double records", input.Path)
+		}
+		label := input.Text("cursor", "commit_with")
+		named := func(output *configfile.Component) bool { return !differ(output.Label, label) }
+		if label != "" && !slices.ContainsFunc(outputs, named) && !lacksResource(config.Output) {
+			refuse(input, "Give the `kafka_txn` output that label",
+				"`cursor.commit_with` names %q, but the stream writes to no `kafka_txn` output with that label, so the cursor would commit without its rows", label)
+		}
+	}
+	return refusals
+}
+
+// differ is false where an unset variable leaves it open, as under `lint --skip-env-var-check`.
+func differ(a, b string) bool { return a != b && len(configfile.Unset(a+b)) == 0 }
+
+// apart says whether two components name no broker in common. They compare cluster ids once they run.
+func apart(a, b *configfile.Component) bool {
+	for _, seed := range seeds(a) {
+		if slices.ContainsFunc(seeds(b), func(other string) bool { return !differ(seed, other) }) {
+			return false
+		}
+	}
+	return len(seeds(a)) > 0 && len(seeds(b)) > 0
+}
+
+func seeds(c *configfile.Component) (all []string) {
+	entries, _ := c.Value("seed_brokers").([]any)
+	for _, entry := range entries {
+		for _, seed := range strings.Fields(strings.ReplaceAll(fmt.Sprint(entry), ",", " ")) {
+			all = append(all, strings.TrimSuffix(strings.ToLower(seed), ":9092"))
+		}
+	}
+	return all
+}
+
+// lacksResource says whether an output refers to a resource in a file that was not given.
+func lacksResource(output *configfile.Component) bool {
+	return slices.ContainsFunc(reach(output, configfile.Output), func(c *configfile.Component) bool {
+		return c.Name == "resource" && len(c.Targets()) == 0
+	})
+}
