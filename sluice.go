@@ -4,4 +4,5 @@ package sluice
 
 import (
 	_ "github.com/sluice/sluice/inputs/sqlpoll"
+	_ "github.com/sluice/sluice/processors/rules"
 )

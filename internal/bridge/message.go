@@ -88,7 +88,7 @@ func Read(msg *service.Message) record.Record {
 // Position gives the topic, partition, offset and time that a single message's metadata names. Unlike Source, it
 // follows a processor that sets them, and serves for the messages of other Kafka inputs.
 func Position(msg *service.Message) record.Source {
-	at := record.Source{Topic: metaText(msg, record.MetaTopic)}
+	at := record.Source{Topic: Topic(msg)}
 	partition, _ := metaInt(msg, record.MetaPartition)
 	at.Partition = int32(partition)
 	at.Offset, _ = metaInt(msg, record.MetaOffset)
@@ -97,6 +97,9 @@ func Position(msg *service.Message) record.Source {
 	}
 	return at
 }
+
+// Topic gives the topic of a single message's Position.
+func Topic(msg *service.Message) string { return metaText(msg, record.MetaTopic) }
 
 // Write makes msg, from which Read gave before, stand for result. It changes msg; use the message that it gives.
 func Write(msg *service.Message, before, result *record.Record) *service.Message {

@@ -28,18 +28,18 @@ const (
 // header is the first line of a stored value. The snapshot follows it, byte for byte.
 type header struct {
 	Format  int       `json:"sluice_snapshot"`
-	Version string    `json:"version"`
+	Digest  string    `json:"sha256"`
 	SavedAt time.Time `json:"saved_at"`
 }
 
 // saved is what the cache is known to hold.
 type saved struct {
-	version string
-	at      time.Time
+	digest string
+	at     time.Time
 }
 
-func encode(data []byte, version string, now time.Time) []byte {
-	line, _ := json.Marshal(header{storedFormat, version, now.UTC().Truncate(time.Second)})
+func encode(data []byte, digest string, now time.Time) []byte {
+	line, _ := json.Marshal(header{storedFormat, digest, now.UTC().Truncate(time.Second)})
 	return slices.Concat(line, []byte("\n"), data)
 }
 
@@ -50,25 +50,25 @@ func decode(stored []byte) (head header, data []byte, err error) {
 		return head, nil, errors.New("its value is not a snapshot that Sluice saved")
 	case head.Format != storedFormat:
 		return head, nil, fmt.Errorf("its value has format %d, and this version of Sluice reads format %d", head.Format, storedFormat)
-	case head.Version != Version(data):
+	case head.Digest != digestOf(data):
 		return head, nil, errors.New("its value was cut off or edited")
 	}
 	return head, data, nil
 }
 
 // save stores a snapshot that is in force. After a failure, the next delivery tries again.
-func (l *Loader) save(ctx context.Context, data []byte, version string) {
-	if l.Cache == nil || l.saved.version == version && time.Since(l.saved.at) < saveAgainAfter {
+func (l *Loader) save(ctx context.Context, data []byte, digest string) {
+	if l.Cache == nil || l.saved.digest == digest && time.Since(l.saved.at) < saveAgainAfter {
 		return
 	}
 	// A stop lets the write finish, or a short run would never fill the cache.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cacheTimeout)
 	defer cancel()
-	if err := l.Cache.Set(ctx, encode(data, version, time.Now())); err != nil {
+	if err := l.Cache.Set(ctx, encode(data, digest, time.Now())); err != nil {
 		l.warn("Cannot save %s in the cache: %v", l.Name, err)
 		return
 	}
-	l.saved = saved{version, time.Now()}
+	l.saved = saved{digest, time.Now()}
 }
 
 // fallBack tries the cache until some snapshot is in force. Another replica may fill it meanwhile.
@@ -104,7 +104,7 @@ func (l *Loader) restore(ctx context.Context) error {
 	if l.Status().Version != "" { // the source came first after all
 		return nil
 	}
-	if err := l.install(data, head.Version, head.SavedAt, true); err != nil {
+	if err := l.install(data, head.Digest, head.SavedAt, true); err != nil {
 		return err
 	}
 	l.Log.Warnf("The source of %s has sent no good snapshot: running on the cached one, saved at %s",

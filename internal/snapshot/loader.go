@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -16,12 +17,14 @@ type Loader struct {
 	Source Source
 	Cache  Cache // may be nil
 	// Install compiles a snapshot and, only if all of it is good, puts it in force. Calls never overlap.
-	Install func(data []byte, version string) (rows int, err error)
+	// It may give the snapshot a version of its own, in hex; otherwise a hash of the bytes serves.
+	Install func(data []byte) (version string, rows int, err error)
 	Log     telemetry.Logger
 	Meter   *telemetry.Meter
 
-	installing sync.Mutex // orders the source against the cache, and guards the two fields below
-	refused    string     // the version behind status.Refusal, which is not compiled again
+	installing sync.Mutex // orders the source against the cache, and guards the three fields below
+	inForce    string     // the digest of the snapshot in force
+	refused    string     // the digest of the one behind status.Refusal; neither is compiled again
 	saved      saved
 
 	logged telemetry.Quiet
@@ -46,7 +49,7 @@ func (l *Loader) update(change func(*Status)) {
 // Fix puts data in force for good, in place of Run.
 func (l *Loader) Fix(data []byte) error {
 	l.update(func(s *Status) { s.Final = true })
-	return l.install(data, Version(data), time.Now(), false)
+	return l.install(data, digestOf(data), time.Now(), false)
 }
 
 // Run loads snapshots until the source ends or ctx is done.
@@ -76,48 +79,55 @@ func (l *Loader) receive(ctx context.Context, data []byte, unreadable error) {
 		l.refuse("", unreadable)
 		return
 	}
-	version, status := Version(data), l.Status()
-	switch version {
-	case status.Version:
+	digest, status := digestOf(data), l.Status()
+	switch digest {
+	case l.inForce:
 		l.update(func(s *Status) { s.Confirmed, s.Cached, s.Refusal = time.Now(), false, nil })
 		if status.Refusal != nil || status.Cached {
-			l.Log.Infof("The source of %s sends version %s again, which is in force", l.Name, version)
+			l.Log.Infof("The source of %s sends version %s again, which is in force", l.Name, status.Version)
 		}
 	case l.refused:
 		l.logged.Allow(status.Refusal.Error()) // still the same refusal, however long it lasts
 		return
 	default:
-		if err := l.install(data, version, time.Now(), false); err != nil {
-			l.refuse(version, err)
+		if err := l.install(data, digest, time.Now(), false); err != nil {
+			l.refuse(digest, err)
 			return
 		}
 	}
 	l.refused = ""
-	l.save(ctx, data, version)
+	l.save(ctx, data, digest)
 }
 
-func (l *Loader) install(data []byte, version string, confirmed time.Time, cached bool) error {
+func (l *Loader) install(data []byte, digest string, confirmed time.Time, cached bool) error {
 	if err := CheckWhole(data); err != nil {
 		return err
 	}
-	rows, err := l.Install(data, version)
+	version, rows, err := l.Install(data)
 	if err != nil {
 		return err
 	}
+	l.inForce, version = digest, cmp.Or(version, digest[:versionDigits])
+	before := l.Status()
 	l.update(func(s *Status) {
-		s.Version, s.Rows, s.Since, s.Confirmed, s.Cached = version, rows, time.Now(), confirmed, cached
+		if version != s.Version {
+			s.Version, s.Rows, s.Since = version, rows, time.Now()
+		}
+		s.Confirmed, s.Cached = confirmed, cached
 		if !cached {
 			s.Refusal = nil
 		}
 	})
-	l.Log.Infof("Loaded %s: version %s, rows: %d", l.Name, version, rows)
-	l.Meter.Observe(loads, 1, l.Name)
+	if version != before.Version || before.Refusal != nil || before.Cached {
+		l.Log.Infof("Loaded %s: version %s, rows: %d", l.Name, version, rows)
+		l.Meter.Observe(loads, 1, l.Name)
+	}
 	l.Report()
 	return nil
 }
 
-func (l *Loader) refuse(version string, cause error) {
-	l.refused = version
+func (l *Loader) refuse(digest string, cause error) {
+	l.refused = digest
 	l.update(func(s *Status) { s.Refusal, s.RefusedAt = cause, time.Now() })
 	l.Meter.Observe(refusals, 1, l.Name)
 	l.Report()

@@ -25,12 +25,12 @@ type fixture struct {
 func start(t *testing.T, cache snapshot.Cache) *fixture {
 	f := &fixture{source: make(snapshottest.Source)}
 	f.Loader = &snapshot.Loader{Name: "rules", Source: f.source, Cache: cache, Log: &f.log,
-		Install: func(data []byte, _ string) (int, error) {
+		Install: func(data []byte) (string, int, error) {
 			f.compiles.Add(1)
 			if strings.Contains(string(data), "bad") {
-				return 0, errors.New("a bad rule")
+				return "", 0, errors.New("a bad rule")
 			}
-			return 1, nil
+			return string(data), 1, nil
 		}}
 	go f.Run(t.Context())
 	return f
@@ -47,8 +47,6 @@ func pass(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
-
-func version(data string) string { return snapshot.Version([]byte(data)) }
 
 func TestAnUnchangedSnapshotCostsNoCompile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -68,7 +66,7 @@ func TestARefusalKeepsTheLastGoodSnapshotAndIsLoggedOnce(t *testing.T) {
 			pass(5 * time.Second)
 		}
 		status := f.Status()
-		require.Equal(t, version("[1]"), status.Version)
+		require.Equal(t, "[1]", status.Version)
 		require.EqualError(t, status.Refusal, "a bad rule")
 		require.Equal(t, time.Hour, status.Age(), "a refused snapshot confirms nothing")
 
@@ -97,7 +95,7 @@ func TestASourceThatEndsLeavesItsSnapshotInForce(t *testing.T) {
 		f.send("[1]")
 		close(f.source)
 		pass(time.Hour)
-		require.Equal(t, version("[1]"), f.Status().Version)
+		require.Equal(t, "[1]", f.Status().Version)
 		require.Zero(t, f.Status().Age())
 	})
 }
@@ -114,12 +112,12 @@ func TestTheCacheServesWhenNoGoodSnapshotComesInTenSeconds(t *testing.T) {
 		require.Empty(t, f.Status().Version)
 		pass(time.Millisecond)
 		status := f.Status()
-		require.Equal(t, version("[2]"), status.Version)
+		require.Equal(t, "[2]", status.Version)
 		require.True(t, status.Cached)
 		require.Error(t, status.Refusal, "the source is still wrong")
 
 		f.send("[3]")
-		require.Equal(t, version("[3]"), f.Status().Version)
+		require.Equal(t, "[3]", f.Status().Version)
 		require.False(t, f.Status().Cached)
 	})
 }
@@ -131,7 +129,7 @@ func TestTheCacheNeverReplacesASnapshotFromTheSource(t *testing.T) {
 		f.send("[new]")
 		start(t, cache).send("[old]")
 		pass(time.Minute)
-		require.Equal(t, version("[new]"), f.Status().Version)
+		require.Equal(t, "[new]", f.Status().Version)
 	})
 }
 
@@ -146,13 +144,13 @@ func TestAnEmptyCacheIsTriedAgainAndAFullOneKeptFromExpiring(t *testing.T) {
 		other.send("[1]")
 		pass(4 * time.Minute)
 		other.send("[1]")
-		require.Equal(t, version("[1]"), waiting.Status().Version)
+		require.Equal(t, "[1]", waiting.Status().Version)
 		require.Equal(t, 2, cache.Sets())
 	})
 }
 
 func TestTheStoredFormat(t *testing.T) {
-	const stored = `{"sluice_snapshot":1,"version":"080a9ed42855","saved_at":"2000-01-01T00:00:00Z"}` + "\n[1]"
+	const stored = `{"sluice_snapshot":1,"sha256":"080a9ed428559ef602668b4c00f114f1a11c3f6b02a435f0bdc154578e4d7f22","saved_at":"2000-01-01T00:00:00Z"}` + "\n[1]"
 	synctest.Test(t, func(t *testing.T) {
 		cache := &snapshottest.Cache{}
 		start(t, cache).send("[1]")

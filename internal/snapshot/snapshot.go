@@ -15,6 +15,8 @@ import (
 type Source interface {
 	// Next waits for a snapshot. It gives io.EOF once the source has ended; any other error refuses one snapshot.
 	Next(ctx context.Context) ([]byte, error)
+	// Close may be called while Next waits.
+	Close(ctx context.Context) error
 }
 
 // Status is what a Loader has in force, and what it has refused since.
@@ -37,13 +39,12 @@ func (s Status) Age() time.Duration {
 	return time.Since(s.Confirmed)
 }
 
-// versionBytes is as much of a hash as a metric's float holds exactly.
-const versionBytes = 6
+// versionDigits is as much of a hash as a metric's float holds exactly.
+const versionDigits = 12
 
-// Version names a snapshot by its content.
-func Version(data []byte) string {
+func digestOf(data []byte) string {
 	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:versionBytes])
+	return hex.EncodeToString(sum[:])
 }
 
 // errNotWhole reads the same for every line or row of a source that is split, so that it is logged once.

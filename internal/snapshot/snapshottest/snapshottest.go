@@ -26,6 +26,9 @@ func (s Source) Next(ctx context.Context) ([]byte, error) {
 	}
 }
 
+// Close implements snapshot.Source.
+func (s Source) Close(context.Context) error { return nil }
+
 // Cache keeps its value in memory.
 type Cache struct {
 	mu    sync.Mutex

@@ -1,0 +1,127 @@
+package rulespec
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"gopkg.in/yaml.v3"
+)
+
+// rowsField declares a list that is read as it was written. Benthos decodes an "any" field into Go maps and floats,
+// which would sort a row's columns and turn 19.90 into 19.9. For a type that it does not know, it hands over the YAML.
+func rowsField(name string) *service.ConfigField {
+	return fieldOfType(service.NewInternalField, name, "array")
+}
+
+// fieldOfType is generic because Spec is a type that Benthos does not export.
+func fieldOfType[Spec any](newField func(Spec) *service.ConfigField, name, typeName string) *service.ConfigField {
+	var spec Spec
+	_ = json.Unmarshal(fmt.Appendf(nil, `{"name":%q,"type":%q,"kind":"scalar"}`, name, typeName), &spec)
+	return newField(spec)
+}
+
+func rowsJSON(conf *service.ParsedConfig, field string) ([]byte, error) {
+	value, err := conf.FieldAny(field)
+	if err != nil {
+		return nil, err
+	}
+	node, isNode := value.(*yaml.Node)
+	if !isNode { // from a template, or a config built in code
+		node = new(yaml.Node)
+		if err := node.Encode(value); err != nil {
+			return nil, err
+		}
+	}
+	rows, err := RowsFromYAML(node)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", field, err)
+	}
+	return rows, nil
+}
+
+// RowsFromYAML writes a YAML list as JSON, with the order of its keys and the digits of its numbers.
+func RowsFromYAML(node *yaml.Node) ([]byte, error) {
+	// Decoding refuses a repeated key, and an anchor that holds itself or multiplies.
+	if node.Decode(new([]any)) != nil || node.ShortTag() == "!!null" {
+		return nil, cmp.Or(node.Decode(new(any)), fmt.Errorf("line %d: expected a list of rows", node.Line))
+	}
+	return appendJSON(nil, node)
+}
+
+func appendJSON(dst []byte, node *yaml.Node) (_ []byte, err error) {
+	switch node.Kind {
+	case yaml.DocumentNode:
+		return appendJSON(dst, node.Content[0])
+	case yaml.AliasNode:
+		return appendJSON(dst, node.Alias)
+	case yaml.MappingNode:
+		return appendObject(dst, node)
+	case yaml.SequenceNode:
+		dst = append(dst, '[')
+		for i, item := range node.Content {
+			if dst, err = appendJSON(separate(dst, i), item); err != nil {
+				return nil, err
+			}
+		}
+		return append(dst, ']'), nil
+	}
+	return appendScalar(dst, node)
+}
+
+func appendObject(dst []byte, node *yaml.Node) (_ []byte, err error) {
+	var fields map[string]yaml.Node // decoding resolves merge keys
+	if err := node.Decode(&fields); err != nil {
+		return nil, err
+	}
+	names := slices.SortedFunc(maps.Keys(fields), func(a, b string) int {
+		return cmp.Or(fields[a].Line-fields[b].Line, fields[a].Column-fields[b].Column, cmp.Compare(a, b))
+	})
+	dst = append(dst, '{')
+	for i, name := range names {
+		value := fields[name]
+		if dst, err = appendJSON(append(appendText(separate(dst, i), name), ':'), &value); err != nil {
+			return nil, err
+		}
+	}
+	return append(dst, '}'), nil
+}
+
+func appendScalar(dst []byte, node *yaml.Node) ([]byte, error) {
+	switch tag := node.ShortTag(); tag {
+	case "!!null":
+		return append(dst, "null"...), nil
+	case "!!bool":
+		return append(dst, strings.ToLower(node.Value)...), nil
+	case "!!int", "!!float":
+		if !json.Valid([]byte(node.Value)) { // 007 may be a postcode, or octal
+			return nil, fmt.Errorf("line %d: %s is not a plain number; put it in quotes if it is text", node.Line, node.Value)
+		}
+		return append(dst, node.Value...), nil
+	case "!!str", "!!timestamp":
+		if node.Tag != "!" {
+			return appendText(dst, node.Value), nil
+		}
+	}
+	return nil, fmt.Errorf("line %d: YAML takes %s for a tag; put an expression that starts with ! in quotes", node.Line, node.Tag)
+}
+
+func appendText(dst []byte, text string) []byte {
+	buffer := bytes.NewBuffer(dst)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false) // a row that is emitted whole keeps these bytes
+	_ = encoder.Encode(text)
+	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+}
+
+func separate(dst []byte, i int) []byte {
+	if i > 0 {
+		return append(dst, ',')
+	}
+	return dst
+}

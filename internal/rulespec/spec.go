@@ -1,0 +1,112 @@
+// Package rulespec declares and reads the fields of the rules processor, for it and for the `sluice rules` commands.
+package rulespec
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/sluice/sluice/internal/gate"
+	"github.com/sluice/sluice/internal/snapshot"
+)
+
+// LintRule tells `sluice lint` what Parse would refuse about the choice of source.
+const LintRule = `root = if this.exists("source") == this.exists("inline") { [ "` + oneFeed + `" ] }`
+
+const oneFeed = "set either source or inline, and not both"
+
+// Fields gives the processor's fields.
+func Fields() []*service.ConfigField {
+	return []*service.ConfigField{
+		service.NewInputField("source").
+			Description("Any input. Each of its messages is a whole snapshot: a JSON array of rules.").
+			Optional(),
+		rowsField("inline").
+			Description("The rules themselves, in place of `source`.").
+			Example([]any{map[string]any{"id": "big", "filter": "this.amount > 900", "target_topic": "alerts"}}).
+			Optional(),
+		service.NewObjectMapField("tables",
+			service.NewInputField("source").Description("Any input. Each of its messages is the whole table: a JSON array of rows.").Optional(),
+			rowsField("inline").Description("The rows themselves, in place of `source`.").Optional(),
+			service.NewStringField("key").Description("The column that `lookup` finds a row by. A table in which it repeats is refused."),
+		).Description("Reference rows by the table's name, for `lookup`. They load as the rules do, behind the same gate.").
+			Default(map[string]any{}),
+		service.NewStringMapField("secrets").
+			Description("Values by name, for `secret`. No rule can print or emit one.").
+			Example(map[string]any{"pepper": "${PEPPER}"}).
+			Default(map[string]any{}).Secret(),
+		service.NewStringField("cache").
+			Description("A cache resource for the last good snapshots. They are used at start if no good one arrives in " +
+				snapshot.CacheAfter.String() + ". Processors that share a cache, unless they are replicas, need different labels.").
+			Optional(),
+		service.NewDurationField("timeout").
+			Description("How long the gate holds a batch before its records fail. Unset, as long as it takes.").
+			Example("30s").Optional(),
+	}
+}
+
+// Parse reads the fields. It starts no source.
+func Parse(conf *service.ParsedConfig) (config gate.Config, err error) {
+	if config.Rules, err = parseFeed(conf, conf, "rules"); err != nil {
+		return config, err
+	}
+	if config.Tables, err = parseTables(conf); err != nil {
+		return config, err
+	}
+	if config.Secrets, err = conf.FieldStringMap("secrets"); err != nil {
+		return config, err
+	}
+	for name, value := range config.Secrets {
+		if strings.TrimSpace(value) == "" {
+			return config, fmt.Errorf("secrets.%s is empty, so anyone could compute its hashes", name)
+		}
+	}
+	if conf.Contains("timeout") {
+		if config.Timeout, err = conf.FieldDuration("timeout"); err == nil && config.Timeout <= 0 {
+			err = errors.New("timeout must be above zero; leave it out to wait as long as it takes")
+		}
+	}
+	return config, err
+}
+
+func parseTables(conf *service.ParsedConfig) (map[string]gate.Table, error) {
+	confs, err := conf.FieldObjectMap("tables")
+	if err != nil {
+		return nil, err
+	}
+	tables := map[string]gate.Table{}
+	for name, tableConf := range confs {
+		var table gate.Table
+		if table.Feed, err = parseFeed(conf, tableConf, "table."+name); err != nil {
+			return nil, fmt.Errorf("tables.%s: %w", name, err)
+		}
+		if table.Key, err = tableConf.FieldString("key"); err != nil || table.Key == "" {
+			return nil, fmt.Errorf("tables.%s: key must name the column that rows are looked up by", name)
+		}
+		tables[name] = table
+	}
+	return tables, nil
+}
+
+func parseFeed(processor, conf *service.ParsedConfig, name string) (feed gate.Feed, err error) {
+	if conf.Contains("source") == conf.Contains("inline") {
+		return feed, errors.New(oneFeed)
+	}
+	if conf.Contains("inline") {
+		feed.Inline, err = rowsJSON(conf, "inline")
+		return feed, err
+	}
+	feed.Open = func() (snapshot.Source, error) {
+		input, err := conf.FieldInput("source")
+		if err != nil {
+			return nil, err
+		}
+		return &inputSource{input: input}, nil
+	}
+	if processor.Contains("cache") {
+		feed.Cache, err = newCacheEntry(processor, name)
+	}
+	return feed, err
+}

@@ -1,0 +1,87 @@
+package stage
+
+import (
+	"fmt"
+
+	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/rules"
+	"github.com/sluice/sluice/internal/rules/fault"
+	"github.com/sluice/sluice/internal/telemetry"
+)
+
+var (
+	recordsTotal = telemetry.Declare(telemetry.KindCounter, "sluice_rules_records_total",
+		"Records that came to the rules. One that is tried again counts again.", "topic")
+	droppedTotal = telemetry.Declare(telemetry.KindCounter, "sluice_rules_dropped_total",
+		"Records that gave no result.", "topic")
+	failedTotal = telemetry.Declare(telemetry.KindCounter, "sluice_rules_failed_total",
+		"Records that failed. The rule is empty where the kind is gate_shut or no_rule.", "topic", "rule", "kind")
+	resultsTotal = telemetry.Declare(telemetry.KindCounter, "sluice_rules_results_total",
+		"Results that a rule made of a source topic's records.", "topic", "rule")
+	matchedTotal = telemetry.Declare(telemetry.KindCounter, "sluice_rules_matched_total",
+		"Records that a rule matched, and that no rule failed on.", "rule")
+)
+
+// run counts consecutive records of one topic, so that locks and metrics cost once per run.
+type run struct {
+	topic            string
+	records, dropped int64
+	results          map[route]int64
+	failures         map[cause]Failure
+}
+
+type route struct{ rule, target string }
+
+// cause is what failures are grouped by. The message is not part of it, since it may differ for each record.
+type cause struct {
+	rule, column string
+	position     int
+	kind         fault.Kind
+}
+
+func newRun() run { return run{results: map[route]int64{}, failures: map[cause]Failure{}} }
+
+func (r *run) reset() {
+	r.records, r.dropped = 0, 0
+	clear(r.results)
+	clear(r.failures)
+}
+
+func (r *run) count(at *record.Source, results []record.Record) {
+	r.records++
+	switch {
+	case len(results) == 0:
+		r.dropped++
+	case results[0].Err != nil:
+		err := fault.From(results[0].Err)
+		key := cause{err.Rule, err.Column, err.Position, err.Kind}
+		r.failures[key] = Failure{Err: err, Count: r.failures[key].Count + 1, Topic: at.Topic, Partition: at.Partition, Offset: at.Offset}
+	default:
+		for i := range results {
+			r.results[route{results[i].Rule, results[i].Target}]++
+		}
+	}
+}
+
+func (s *Stage) reportRun(r *run) {
+	s.meter.Observe(recordsTotal, r.records, r.topic)
+	if r.dropped > 0 {
+		s.meter.Observe(droppedTotal, r.dropped, r.topic)
+	}
+	for route, n := range r.results {
+		s.meter.Observe(resultsTotal, n, r.topic, route.rule)
+	}
+	for key, failure := range r.failures {
+		s.meter.Observe(failedTotal, failure.Count, r.topic, key.rule, string(key.kind))
+		if s.logged.Allow(fmt.Sprint(key)) {
+			s.log.Warnf("%s failed: %v (further failures of this kind are only counted)", failure.place(), failure.Err)
+		}
+	}
+	s.history.add(r)
+}
+
+func (s *Stage) reportRule(rule string, counts rules.Counts) {
+	if counts.Matched > 0 {
+		s.meter.Observe(matchedTotal, counts.Matched, rule)
+	}
+}

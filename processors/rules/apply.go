@@ -1,0 +1,83 @@
+package rules
+
+import (
+	"cmp"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/sluice/sluice/internal/bridge"
+	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/rules"
+	"github.com/sluice/sluice/internal/stage"
+)
+
+func (p *processor) applyToPack(batch *stage.Batch, msg *service.Message, pack *bridge.Pack) *service.Message {
+	n, packErr := len(pack.Records), msg.GetError()
+	results := make([]record.Record, 0, n+n/8) // a little fan-out should not cost a copy
+	var in rules.Input
+	var failed int64
+	for i := range pack.Records {
+		in.Record = pack.Records[i]
+		in.Record.Err = cmp.Or(in.Record.Err, packErr)
+		start := len(results)
+		results = batch.Apply(results, &in)
+		if len(results) > start && results[start].Err != nil && in.Record.Err == nil {
+			failed++
+		}
+	}
+	p.received.Count(n)
+	p.sent.Count(len(results))
+	p.errors.Incr(failed)
+	return bridge.Repack(msg, &bridge.Pack{Records: results, RulesVersion: batch.Version()})
+}
+
+// singles applies the rules to messages that are one record each. It holds what they can share.
+type singles struct {
+	batch   *stage.Batch
+	version any // boxed once
+	msg     *service.Message
+	at      record.Source
+	in      rules.Input
+	results []record.Record
+}
+
+func newSingles(batch *stage.Batch) *singles {
+	s := &singles{batch: batch, version: batch.Version()}
+	s.in.At, s.in.Meta = &s.at, s.metadata
+	return s
+}
+
+func (s *singles) metadata() map[string]any {
+	meta := map[string]any{}
+	_ = s.msg.MetaWalkMut(func(key string, value any) error {
+		meta[key] = value
+		return nil
+	})
+	return meta
+}
+
+func (s *singles) apply(dst service.MessageBatch, msg *service.Message) service.MessageBatch {
+	if msg.GetError() != nil {
+		return append(dst, msg)
+	}
+	before := bridge.Read(msg)
+	s.msg, s.at, s.in.Record = msg, bridge.Position(msg), before
+	s.results = s.batch.Apply(s.results[:0], &s.in)
+	for i := range s.results {
+		result, out := &s.results[i], msg
+		if i < len(s.results)-1 {
+			out = msg.Copy()
+		}
+		if result.Err != nil {
+			out.MetaSet(record.MetaRule, result.Rule)
+			out.SetError(result.Err)
+		} else {
+			out = bridge.Write(out, &before, result)
+		}
+		if s.version != "" {
+			out.MetaSetMut(record.MetaRulesVersion, s.version)
+		}
+		dst = append(dst, out)
+	}
+	return dst
+}

@@ -1,0 +1,117 @@
+// Package rules registers the `rules` processor, which cleans and routes records by rules that change while it runs.
+package rules
+
+import (
+	"context"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/sluice/sluice/internal/bridge"
+	"github.com/sluice/sluice/internal/rulespec"
+	"github.com/sluice/sluice/internal/stage"
+)
+
+func spec() *service.ConfigSpec {
+	return service.NewConfigSpec().
+		Stable().
+		Categories("Mapping").
+		Summary("Filters, transforms and routes each record by rules that are rows of a table and change while it runs.").
+		Description(`
+Every rule that matches a record emits a result, with `+"`@rule_id`, `@rules_version` and the rule's `@target_topic` and `@kafka_key`"+`.
+A record that no rule matches is dropped. If a rule fails on a record, none of its results is emitted: the original goes on, flagged
+with an error that names the rule, the column and the cause. A record that already has an error passes untouched.
+
+Until the rules and every table have loaded, batches wait unacknowledged. A snapshot that is malformed, holds a bad rule or holds no
+rule is refused whole, and the last good one stays in force.`).
+		Fields(rulespec.Fields()...).
+		LintRule(rulespec.LintRule).
+		Example("Rules in MySQL", "An UPDATE takes effect within one interval.", `
+pipeline:
+  processors:
+    - rules:
+        source:
+          sql_poll:
+            driver: mysql
+            dsn: ${RULES_DSN}
+            query: SELECT * FROM rules
+            snapshot: true
+`).
+		Example("Rules and a table in the config", "Orders get their shop's region, and go to a topic for it.", `
+pipeline:
+  processors:
+    - rules:
+        inline:
+          - id: by-region
+            source_topic: orders
+            vars: '{shop: lookup("shops", this.shop_id) ?? fail("unknown shop")}'
+            transform: 'merge(this, {region: vars.shop.region})'
+            target_topic: orders.{{ vars.shop.region }}
+        tables:
+          shops:
+            key: id
+            inline:
+              - { id: 1, region: north }
+              - { id: 2, region: south }
+`)
+}
+
+func init() {
+	service.MustRegisterBatchProcessor("rules", spec(), newProcessor)
+}
+
+type processor struct {
+	stage          *stage.Stage
+	releaseCache   func()
+	received, sent *bridge.TopUp
+	errors         *service.MetricCounter
+}
+
+func newProcessor(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
+	config, err := rulespec.Parse(conf)
+	if err != nil {
+		return nil, err
+	}
+	p := &processor{
+		received: bridge.NewTopUp(res, "processor_received"),
+		sent:     bridge.NewTopUp(res, "processor_sent"),
+		errors:   res.Metrics().NewCounter("processor_error"),
+	}
+	if p.releaseCache, err = rulespec.ClaimCache(conf); err != nil {
+		return nil, err
+	}
+	if p.stage, err = stage.Start(res.Label(), config, res.Logger(), bridge.NewMeter(res)); err != nil {
+		p.releaseCache()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *processor) ProcessBatch(ctx context.Context, messages service.MessageBatch) ([]service.MessageBatch, error) {
+	batch := p.stage.Begin()
+	if !batch.Ready(topicsOf(messages)) {
+		batch.End()
+		messages = p.wait(ctx, messages)
+		batch = p.stage.Begin()
+	}
+	defer batch.End()
+
+	results := make(service.MessageBatch, 0, len(messages))
+	single := newSingles(batch)
+	for _, msg := range messages {
+		if pack := bridge.PackOf(msg); pack != nil {
+			results = append(results, p.applyToPack(batch, msg, pack))
+		} else {
+			results = single.apply(results, msg)
+		}
+	}
+	if len(results) == 0 {
+		return nil, nil
+	}
+	return []service.MessageBatch{results}, nil
+}
+
+func (p *processor) Close(context.Context) error {
+	p.stage.Close()
+	p.releaseCache()
+	return nil
+}
