@@ -1,6 +1,7 @@
 package poll
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/sluice/sluice/internal/telemetry"
 )
 
 const (
@@ -17,29 +20,30 @@ const (
 	repeatAfter = 30 * time.Second
 )
 
-// Run polls until ctx ends. Polls never overlap, and times that pass during a poll add up to one more at most.
+// Run polls until ctx ends or Retry gives up. Polls never overlap, and times that pass during a poll add up to one more at most.
 func (p *Poller) Run(ctx context.Context, deliver Deliver) error {
 	var age age
 	var reporter sync.WaitGroup
 	age.reset()
 	p.Meter.Observe(metricFailures, 0)
+	ctx, cancel := context.WithCancel(ctx)
 	reporter.Go(func() { age.report(ctx, p.Meter) })
 	defer reporter.Wait()
+	defer cancel()
 
-	var warnedSlow time.Time
-	for due := p.firstDue(); Sleep(ctx, time.Until(due)) == nil; {
-		err := p.Retry(ctx, "the poll", func(context.Context) error {
+	var slow telemetry.Quiet
+	for due := p.firstDue(); Sleep(ctx, time.Until(due)) == nil; age.reset() {
+		err := p.Retry(ctx, "the poll", func() error {
 			start := time.Now()
 			due = p.Schedule.after(start)
 			took, err := p.Once(ctx, deliver)
-			if err == nil && start.Add(took).After(due) && time.Since(warnedSlow) > repeatAfter {
-				warnedSlow = time.Now()
-				p.Log.Warnf("A poll took %v, longer than the interval, so the next follows at once. Raise interval, or give the query an index.", took.Round(time.Millisecond))
+			if err == nil && start.Add(took).After(due) && slow.Allow("") {
+				p.Log.Warnf("A poll took %v, longer than the interval, so the next follows at once. If that lasts, raise interval or give the query an index.", took.Round(time.Millisecond))
 			}
 			return err
 		})
-		if err == nil {
-			age.reset()
+		if err != nil {
+			return err
 		}
 	}
 	return ctx.Err()
@@ -67,10 +71,12 @@ func (p *Poller) Once(ctx context.Context, deliver Deliver) (time.Duration, erro
 		err = fmt.Errorf("it made no progress for %v and was cut off; if the query needs longer, raise timeout", p.Timeout)
 	}
 	if err == nil || !p.Snapshot { // the rows before a failure are good, but they are no snapshot
-		err = errors.Join(err, out.finish())
+		err = cmp.Or(err, out.finish())
 	}
+	err = cmp.Or(err, out.awaitDelivery())
 	took := time.Since(out.started) - out.paused
 	if err == nil {
+		p.started.Store(true)
 		p.Meter.Observe(metricDuration, int64(took))
 	}
 	return took, err
@@ -78,27 +84,24 @@ func (p *Poller) Once(ctx context.Context, deliver Deliver) (time.Duration, erro
 
 var errStalled = errors.New("no progress")
 
-// Retry calls attempt until it succeeds, and logs why it does not. It fails only when ctx ends. Each attempt
-// gets a context that ends after the timeout.
-func (p *Poller) Retry(ctx context.Context, what string, attempt func(context.Context) error) error {
+// Retry calls attempt until it succeeds, and logs why it does not. It fails when ctx ends, and when the very start
+// meets a Fault that is Unsafe. Later on such a fault may pass, as in a failover, and is waited out like any other.
+func (p *Poller) Retry(ctx context.Context, what string, attempt func() error) error {
 	pause := backoff.ExponentialBackOff{InitialInterval: firstRetry, MaxInterval: lastRetry, Multiplier: 2, RandomizationFactor: 0.2}
 	var logged string
 	var loggedAt time.Time
 	for failures := 0; ; failures++ {
-		bounded, cancel := context.WithTimeout(ctx, p.Timeout)
-		err := attempt(bounded)
-		cancel()
-		var permanent *backoff.PermanentError
-		switch {
+		err := attempt()
+		switch fault, _ := errors.AsType[*Fault](err); {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case errors.As(err, &permanent):
-			return permanent.Err
 		case err == nil:
 			if failures > 0 {
 				p.Log.Infof("Recovered: %s succeeded at attempt %d.", what, failures+1)
 			}
 			return nil
+		case fault != nil && fault.Unsafe && !p.started.Load():
+			return err
 		}
 		p.Meter.Observe(metricFailures, 1)
 		if err.Error() != logged || time.Since(loggedAt) > repeatAfter {

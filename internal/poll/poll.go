@@ -4,6 +4,8 @@ package poll
 
 import (
 	"context"
+	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/internal/record"
@@ -19,7 +21,7 @@ type Source interface {
 	Close()
 }
 
-// Deliver takes a batch of rows, which is never empty. It may block, and fails only when ctx ends.
+// Deliver takes a batch of rows, which is never empty. It may block. A failure fails the poll.
 type Deliver func(ctx context.Context, rows []*record.Source) error
 
 // Poller polls a source on a schedule.
@@ -31,7 +33,12 @@ type Poller struct {
 	Snapshot     bool          // each poll is one row: the array of all of them
 	Log          telemetry.Logger
 	Meter        *telemetry.Meter
+
+	started atomic.Bool // a poll has succeeded
 }
+
+// ErrUnreachable begins the error of a source that cannot connect or log in.
+var ErrUnreachable = errors.New("cannot connect to the database")
 
 // Fault is an error that a person has to mend, and how.
 type Fault struct {

@@ -27,10 +27,12 @@ type Rows struct {
 	data []byte // the rows not yet delivered, end to end; of a snapshot, the array so far
 	ends []int  // where each of them ends in data; unused for a snapshot
 
-	count            int64
-	started, told    time.Time
-	paused           time.Duration
-	toldOfWritersFor time.Duration
+	delivered   chan error // the outcome of the batch on its way, if there is one
+	undelivered error
+
+	count         int64
+	started, told time.Time
+	paused        time.Duration
 }
 
 func newRows(p *Poller, stalled func(), deliver func(batch) error) *Rows {
@@ -107,18 +109,34 @@ func (r *Rows) flush() error {
 	return r.send(rows, int64(len(rows)))
 }
 
+// finish sends what is left.
 func (r *Rows) finish() error {
 	if r.poller.Snapshot {
 		return r.send(batch{{Value: append(r.data, ']')}}, r.count)
 	}
-	err := r.flush()
 	if r.told != r.started {
 		r.poller.Log.Infof("Read %d rows in %v.", r.count, time.Since(r.started).Round(time.Second))
 	}
-	return err
+	return r.flush()
 }
 
+// send delivers in the background, so that the source reads the next batch meanwhile.
 func (r *Rows) send(rows batch, count int64) error {
+	if err := r.awaitDelivery(); err != nil {
+		return err
+	}
 	r.poller.Meter.Observe(metricRows, count)
-	return r.unwatched(func() error { return r.deliver(rows) })
+	delivered := make(chan error, 1)
+	r.delivered = delivered
+	go func() { delivered <- r.deliver(rows) }()
+	return nil
+}
+
+// awaitDelivery gives the first failure for good: no batch may follow one that was lost.
+func (r *Rows) awaitDelivery() error {
+	if r.delivered != nil {
+		r.undelivered = r.unwatched(func() error { return <-r.delivered })
+		r.delivered = nil
+	}
+	return r.undelivered
 }

@@ -8,7 +8,9 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/sluice/sluice/internal/bridge"
+	"github.com/sluice/sluice/internal/host"
 	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/cursor"
 	"github.com/sluice/sluice/internal/record"
 )
 
@@ -16,7 +18,6 @@ import (
 const resendAfter = time.Second
 
 // input sends one batch at a time and repeats it until it is acked, so rows keep their order and none is lost.
-// Meanwhile the poller reads the next.
 type input struct {
 	poller   *poll.Poller
 	run      func(context.Context, poll.Deliver) error
@@ -27,11 +28,12 @@ type input struct {
 	stop    context.CancelFunc
 	start   sync.Once
 	done    chan struct{}
-	batches chan []*record.Source
+	batches chan sending
+}
 
-	// Only ReadBatch uses these.
-	sent    []*record.Source // nil once acked
-	verdict chan error       // of sent; nil while it is not in the pipeline
+type sending struct {
+	rows    []*record.Source
+	verdict chan error
 }
 
 // New gives an input that polls source as conf says. It takes the source over.
@@ -44,8 +46,20 @@ func New(conf *service.ParsedConfig, source poll.Source) (service.BatchInput, er
 	return newInput(conf.Resources(), poller, poller.Run), nil
 }
 
+// NewCached gives an input whose cursor is kept in a cache. It takes the source over.
+func NewCached(conf *service.ParsedConfig, source *cursor.Cached) (service.BatchInput, error) {
+	poller, err := ParsePoller(conf, source)
+	if err != nil {
+		source.Close()
+		return nil, err
+	}
+	return newInput(conf.Resources(), poller, func(ctx context.Context, deliver poll.Deliver) error {
+		return source.Run(ctx, poller, deliver)
+	}), nil
+}
+
 func newInput(res *service.Resources, poller *poll.Poller, run func(context.Context, poll.Deliver) error) *input {
-	in := &input{poller: poller, run: run, packed: bridge.ClaimPacking(res), done: make(chan struct{}), batches: make(chan []*record.Source)}
+	in := &input{poller: poller, run: run, packed: bridge.ClaimPacking(res), done: make(chan struct{}), batches: make(chan sending)}
 	if in.packed {
 		in.received = bridge.NewTopUp(res, "input_received")
 	}
@@ -58,60 +72,59 @@ func (in *input) Connect(context.Context) error {
 	in.start.Do(func() {
 		go func() {
 			defer close(in.done)
-			_ = in.run(in.ctx, in.deliver) // it logs its own failures
+			if err := in.run(in.ctx, in.deliver); in.ctx.Err() == nil {
+				in.poller.Log.Errorf("Refusing to poll, since %v", err)
+				host.Fail(err)
+				<-in.ctx.Done() // an input that ended would look like one that had read everything
+			}
 		}()
 	})
 	return nil
 }
 
 func (in *input) deliver(ctx context.Context, rows []*record.Source) error {
+	for {
+		refusal := in.send(ctx, rows)
+		if refusal == nil || ctx.Err() != nil {
+			return refusal
+		}
+		in.poller.Log.Warnf("A batch of %d rows was refused, and is sent again: %v", len(rows), refusal)
+		if err := poll.Sleep(ctx, resendAfter); err != nil {
+			return err
+		}
+	}
+}
+
+func (in *input) send(ctx context.Context, rows []*record.Source) error {
+	verdict := make(chan error, 1)
 	select {
-	case in.batches <- rows:
-		return nil
+	case in.batches <- sending{rows, verdict}:
 	case <-ctx.Done():
+		return ctx.Err()
+	}
+	select {
+	case err := <-verdict:
+		return err
+	case <-ctx.Done():
+		if len(verdict) > 0 { // the last ack before a stop still counts
+			return <-verdict
+		}
 		return ctx.Err()
 	}
 }
 
 func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
-	if err := in.awaitVerdict(ctx); err != nil {
-		return nil, nil, err
-	}
-	if in.sent == nil {
-		select {
-		case in.sent = <-in.batches:
-		case <-in.done:
-			return nil, nil, service.ErrEndOfInput
-		case <-ctx.Done():
-			return nil, nil, ctx.Err()
-		}
-	}
-	if in.packed {
-		in.received.Count(len(in.sent))
-	}
-	verdict := make(chan error, 1)
-	in.verdict = verdict
-	return bridge.Emit(context.Background(), in.sent, in.packed), func(_ context.Context, err error) error {
-		verdict <- err
-		return nil
-	}, nil
-}
-
-func (in *input) awaitVerdict(ctx context.Context) error {
-	if in.verdict == nil {
-		return nil
-	}
 	select {
 	case <-ctx.Done():
-		return ctx.Err()
-	case err := <-in.verdict:
-		in.verdict = nil
-		if err == nil {
-			in.sent = nil
-			return nil
+		return nil, nil, ctx.Err()
+	case next := <-in.batches:
+		if in.packed {
+			in.received.Count(len(next.rows))
 		}
-		in.poller.Log.Warnf("A batch of %d rows was refused, and is sent again: %v", len(in.sent), err)
-		return poll.Sleep(ctx, resendAfter)
+		return bridge.Emit(context.Background(), next.rows, in.packed), func(_ context.Context, err error) error {
+			next.verdict <- err
+			return nil
+		}, nil
 	}
 }
 

@@ -17,6 +17,21 @@ type dialect interface {
 	query(ctx context.Context, conn *sql.Conn, text string, args []any, read func(*sql.Rows) error) error
 	// kind says how to write the values of a column.
 	kind(databaseType string) kind
+
+	syntax() syntax
+	// checkWriters gives a Fault if the open writers cannot be seen from this connection.
+	checkWriters(ctx context.Context, conn *sql.Conn) error
+	// writers gives ways to list the open writers. A drain waits for the list of each in turn.
+	writers() []lister
+}
+
+// syntax is how a database wants the statements of a cursor.
+type syntax struct {
+	quote       string // around a name
+	placeholder string // followed by its number, unless it is empty and they are all a bare ?
+	isNull      string
+	now         string
+	rowValues   bool // (a, b) > (?, ?) uses the index
 }
 
 // The names of the databases.

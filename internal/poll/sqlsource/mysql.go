@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -22,12 +23,14 @@ func (mysqlDialect) connector(dsn string) (driver.Connector, error) {
 		return nil, bad
 	}
 	conf.ParseTime = false // it turns a zero date into year 1
+	conf.Loc = time.UTC
 	conf.Logger = &mysql.NopLogger{}
 	if !strings.HasPrefix(conf.Collation, "utf8mb4") {
 		conf.Collation = ""
 	}
 	err = conf.Apply(
 		mysql.Charset("utf8mb4", conf.Collation),
+		mysql.TimeTruncate(0),
 		mysql.TinyInt1IsBool(false), // it may hold 2
 		// A TIMESTAMP comes in the session's zone, unlabelled.
 		mysql.AddParam("time_zone", "'+00:00'"),
@@ -45,6 +48,11 @@ func (mysqlDialect) connector(dsn string) (driver.Connector, error) {
 // attach prepares a KILL QUERY, since MySQL runs a query on after its client has gone.
 func (mysqlDialect) attach(ctx context.Context, db *sql.DB, conn *sql.Conn) (func(context.Context), error) {
 	const identify = "SELECT CONNECTION_ID(), CONCAT(@@hostname, ':', @@port)"
+	// A table may hold zero dates from laxer days, and a cursor must be able to name them.
+	const allowZeroDates = "SET sql_mode = REPLACE(REPLACE(@@sql_mode, 'NO_ZERO_DATE', ''), 'NO_ZERO_IN_DATE', '')"
+	if _, err := conn.ExecContext(ctx, allowZeroDates); err != nil {
+		return nil, err
+	}
 	var id uint64
 	var server string
 	if err := conn.QueryRowContext(ctx, identify).Scan(&id, &server); err != nil {
@@ -73,6 +81,9 @@ func (mysqlDialect) query(ctx context.Context, conn *sql.Conn, text string, args
 	rows, err := statement.QueryContext(ctx, args...)
 	return readAll(rows, err, read)
 }
+
+// syntax avoids IS NULL, which also finds zero dates.
+func (mysqlDialect) syntax() syntax { return syntax{quote: "`", isNull: "<=> NULL", now: "NOW(6)"} }
 
 func (mysqlDialect) kind(databaseType string) kind {
 	switch strings.TrimPrefix(databaseType, "UNSIGNED ") {

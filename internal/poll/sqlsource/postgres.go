@@ -51,6 +51,10 @@ func (postgresDialect) query(ctx context.Context, conn *sql.Conn, text string, a
 	return readAll(rows, err, read)
 }
 
+func (postgresDialect) syntax() syntax {
+	return syntax{quote: `"`, placeholder: "$", isNull: "IS NULL", now: "now()", rowValues: true}
+}
+
 func (d postgresDialect) kind(databaseType string) kind {
 	if element, isArray := strings.CutPrefix(databaseType, "_"); isArray && element != "BOX" { // boxes have another delimiter
 		return d.kind(element) | kindArray

@@ -48,7 +48,7 @@ func (q *Query) Poll(ctx context.Context, out *poll.Rows) error {
 
 // Check implements poll.Source.
 func (q *Query) Check(ctx context.Context) error {
-	enough := errors.New("one row is enough")
+	enough := errors.New("one row is enough") // unlike errEnough, it cuts the query off
 	err := q.run(ctx, func(args []any) error {
 		_, err := q.session.scan(ctx, q.text, args, func(*encoder) error { return enough })
 		return err

@@ -24,6 +24,7 @@ type column struct {
 	prefix     []byte // `{"name":` or `,"name":`
 	row        *[]byte
 	start, end int // of its value in the row
+	value      any // as the driver gave it; only its type may be used after Scan
 }
 
 func newEncoder(d dialect, rows *sql.Rows) (*encoder, error) {
@@ -64,6 +65,9 @@ func (e *encoder) encode() ([]byte, error) {
 	return e.row, nil
 }
 
+// written gives the column's value in the current row, as JSON.
+func (c *column) written() []byte { return (*c.row)[c.start:c.end] }
+
 func (c *column) Scan(value any) error {
 	row := append(*c.row, c.prefix...)
 	c.start = len(row)
@@ -71,6 +75,6 @@ func (c *column) Scan(value any) error {
 	if err != nil {
 		return &poll.Fault{Cause: fmt.Sprintf("column %q cannot be written as JSON, since %v", c.name, err), Remedy: "mend the row, or cast the column to a binary type in the query"}
 	}
-	*c.row, c.end = row, len(row)
+	*c.row, c.end, c.value = row, len(row), value
 	return nil
 }

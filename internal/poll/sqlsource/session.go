@@ -3,8 +3,11 @@ package sqlsource
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"time"
+
+	"github.com/sluice/sluice/internal/poll"
 )
 
 // abandonWithin bounds how long a stop waits to end a query on the server.
@@ -39,7 +42,7 @@ func (s *session) use(ctx context.Context, work func() error) error {
 	}
 	if s.conn == nil {
 		if err := s.connect(ctx); err != nil {
-			return fmt.Errorf("cannot connect to the database: %w", err)
+			return fmt.Errorf("%w: %w", poll.ErrUnreachable, err)
 		}
 	}
 	err := work()
@@ -76,6 +79,9 @@ func (s *session) close() {
 	_ = s.db.Close()
 }
 
+// errEnough ends a scan early, and is no failure. The rest of the result is read and dropped.
+var errEnough = errors.New("enough rows")
+
 // scan runs a query and calls each for every row.
 func (s *session) scan(ctx context.Context, text string, args []any, each func(*encoder) error) (columns []column, err error) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -87,7 +93,7 @@ func (s *session) scan(ctx context.Context, text string, args []any, each func(*
 				err = each(e)
 			}
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, errEnough) {
 			cancel() // or Close would read the rest of the result
 			return err
 		}

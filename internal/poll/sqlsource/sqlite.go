@@ -78,6 +78,10 @@ func isParsedByDriver(column sqlite.ColumnInfo) bool {
 	return slices.Contains([]string{"DATE", "DATETIME", "TIMESTAMP"}, strings.ToUpper(column.DeclType))
 }
 
+func (sqliteDialect) syntax() syntax {
+	return syntax{quote: `"`, placeholder: "?", isNull: "IS NULL", rowValues: true}
+}
+
 // kind says little: in SQLite the value has the type, whatever its column declares.
 func (sqliteDialect) kind(databaseType string) kind {
 	if databaseType == "BLOB" {

@@ -1,4 +1,4 @@
-package sqlpoll
+package sqlspec
 
 import (
 	"encoding/json"

@@ -1,0 +1,76 @@
+// Package cursor holds a poller's place in a table: its values, its stored form, and how it is kept in a cache.
+package cursor
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/poll"
+)
+
+// Position is the values of the cursor's columns in the last row read, as that row's JSON has them. The next row is
+// the first one after it. A nil Position is before every row.
+type Position []json.RawMessage
+
+// Start is where a new cursor begins.
+type Start struct {
+	Latest bool     // after the rows that are there now
+	After  Position // otherwise
+}
+
+// Reader is a source that reads only the rows after a position, and moves it on.
+type Reader interface {
+	poll.Source
+	Columns() Columns
+	// Seek makes the next poll begin after a position.
+	Seek(Position)
+	// Resolve gives the position that start stands for, once the database has accepted it.
+	Resolve(ctx context.Context, start Start) (Position, error)
+}
+
+// Columns names the columns of a cursor, in order.
+type Columns []string
+
+func (c Columns) String() string { return "[" + strings.Join(c, ", ") + "]" }
+
+// Find gives the place of each column among names. Letter case counts only where it tells two names apart.
+func (c Columns) Find(names []string) ([]int, error) {
+	places := make([]int, len(c))
+	for i, column := range c {
+		if places[i] = slices.Index(names, column); places[i] < 0 {
+			places[i] = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, column) })
+		}
+		if places[i] < 0 {
+			return nil, &poll.Fault{
+				Cause:  fmt.Sprintf("the cursor column %q is not among the query's columns %v", column, Columns(names)),
+				Remedy: "select it, or correct cursor.columns",
+			}
+		}
+	}
+	return places, nil
+}
+
+// After gives the position of a row that a Reader has emitted.
+func (c Columns) After(row []byte) (Position, error) {
+	var values map[string]json.RawMessage
+	if err := json.Unmarshal(row, &values); err != nil {
+		return nil, fmt.Errorf("the cursor cannot be read from its row: %w", err)
+	}
+	names := slices.Sorted(maps.Keys(values))
+	places, err := c.Find(names)
+	position := make(Position, len(places))
+	for i, place := range places {
+		position[i] = values[names[place]]
+	}
+	return position, err
+}
+
+// Equal says whether two positions are spelled alike.
+func (p Position) Equal(other Position) bool {
+	return slices.EqualFunc(p, other, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) })
+}

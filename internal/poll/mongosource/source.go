@@ -1,0 +1,143 @@
+// Package mongosource polls a MongoDB collection with a find or an aggregation.
+package mongosource
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/sluice/sluice/internal/poll"
+)
+
+const (
+	// findServerWithin is below the poll's timeout, so that the log says why there is no server.
+	findServerWithin = 5 * time.Second
+	cleanUpWithin    = 300 * time.Millisecond
+)
+
+// Config names a collection and what to read from it.
+type Config struct {
+	URL, Database, Collection string
+	Query
+}
+
+// Source reads every document of its query at each poll.
+type Source struct {
+	conf   Config
+	open   opener
+	client *mongo.Client // nil until needed
+}
+
+// New does not connect yet.
+func New(conf Config) (*Source, error) {
+	open, err := conf.compile()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := clientOptions(conf.URL); err != nil && !errors.Is(err, poll.ErrUnreachable) {
+		return nil, err
+	}
+	return &Source{conf: conf, open: open}, nil
+}
+
+// clientOptions looks a mongodb+srv URL up in DNS, which may fail for a while.
+func clientOptions(url string) (*options.ClientOptions, error) {
+	bad := poll.BadAddress("url", "mongodb://user:password@host:27017/?option=value"+poll.EscapeHint)
+	if poll.SpillsPassword(url) {
+		return nil, bad
+	}
+	opts := options.Client().SetAppName("sluice").SetServerSelectionTimeout(findServerWithin).ApplyURI(strings.TrimSpace(url))
+	if err := opts.Validate(); err != nil {
+		if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+			return nil, fmt.Errorf("%w: %w", poll.ErrUnreachable, lookup)
+		}
+		return nil, bad
+	}
+	return opts, nil
+}
+
+// Poll implements poll.Source.
+func (s *Source) Poll(ctx context.Context, out *poll.Rows) error {
+	return s.read(ctx, func(documents *mongo.Cursor) (err error) {
+		var row []byte
+		for err == nil && documents.Next(ctx) {
+			if row, err = appendDocument(row[:0], documents.Current); err == nil {
+				err = out.Add(row)
+			}
+		}
+		return err
+	})
+}
+
+// Check implements poll.Source.
+func (s *Source) Check(ctx context.Context) error {
+	return s.read(ctx, func(*mongo.Cursor) error { return nil })
+}
+
+func (s *Source) read(ctx context.Context, each func(*mongo.Cursor) error) error {
+	if err := s.connect(ctx); err != nil {
+		return err
+	}
+	documents, err := s.open(ctx, s.client.Database(s.conf.Database).Collection(s.conf.Collection))
+	if err != nil {
+		return err
+	}
+	defer cleanUp(documents.Close)
+	if documents.RemainingBatchLength() == 0 {
+		if err := s.refuseMissing(ctx); err != nil {
+			return err
+		}
+	}
+	if err := each(documents); err != nil {
+		return err
+	}
+	return documents.Err()
+}
+
+// refuseMissing tells an empty collection from a mistyped one, for which the server also finds nothing.
+func (s *Source) refuseMissing(ctx context.Context) error {
+	names, err := s.client.Database(s.conf.Database).ListCollectionNames(ctx,
+		bson.D{{Key: "name", Value: s.conf.Collection}}, options.ListCollections().SetAuthorizedCollections(true))
+	if err != nil || len(names) > 0 {
+		return err
+	}
+	return &poll.Fault{Cause: fmt.Sprintf("the database %q has no collection %q", s.conf.Database, s.conf.Collection), Remedy: "create it, or correct the names"}
+}
+
+func (s *Source) connect(ctx context.Context) error {
+	if s.client == nil {
+		opts, err := clientOptions(s.conf.URL)
+		if err != nil {
+			return err
+		}
+		if s.client, err = mongo.Connect(opts); err != nil {
+			return fmt.Errorf("%w: %w", poll.ErrUnreachable, err)
+		}
+	}
+	if err := s.client.Ping(ctx, nil); err != nil {
+		return fmt.Errorf("%w: %w", poll.ErrUnreachable, err)
+	}
+	return nil
+}
+
+// Close implements poll.Source.
+func (s *Source) Close() {
+	if s.client != nil {
+		cleanUp(s.client.Disconnect)
+		s.client = nil
+	}
+}
+
+// cleanUp frees something on the server, also after a stop. If that fails, the server frees it in time.
+func cleanUp(free func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(context.Background(), cleanUpWithin)
+	defer cancel()
+	_ = free(ctx)
+}

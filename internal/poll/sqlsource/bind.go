@@ -1,0 +1,65 @@
+package sqlsource
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"time"
+)
+
+// canBeCursor says whether a kind compares with a bound value just as it sorts.
+func (k kind) canBeCursor() bool {
+	return k&kindArray == 0 && k != kindJSON && k != kindLabel && k != kindBits
+}
+
+// spelledUniquely says whether values that compare equal always have the same JSON. Under a collation, "a" and "A"
+// may be equal; so are the decimals 1.0 and 1.00.
+func (k kind) spelledUniquely() bool {
+	return k == kindInteger || k == kindDate || k == kindDateTime || k == kindInstant || k == kindBinary
+}
+
+// bindValue undoes appendValue: it gives the driver's value that compares equal to the one written.
+// Its errors do not quote the value.
+func bindValue(k kind, written json.RawMessage) (any, error) {
+	text, quoted := string(written), len(written) > 0 && written[0] == '"'
+	if quoted && json.Unmarshal(written, &text) != nil || string(written) == "null" {
+		return nil, errors.New("a value")
+	}
+	switch {
+	case k == kindInteger, k == kindAny && !quoted:
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return n, nil
+		}
+		if k == kindAny {
+			return bindValue(kindFloat64, written)
+		}
+		n, err := strconv.ParseUint(text, 10, 64)
+		return n, wanted("a whole number", err)
+	case k == kindFloat32:
+		f, err := strconv.ParseFloat(text, 32)
+		return f, wanted("a number", err)
+	case k == kindFloat64:
+		f, err := strconv.ParseFloat(text, 64)
+		return f, wanted("a number", err)
+	case k == kindDecimal: // MySQL would read any other text as 0
+		if _, err := strconv.ParseFloat(text, 64); errors.Is(err, strconv.ErrSyntax) {
+			return nil, wanted("a number", err)
+		}
+	case k == kindBinary:
+		data, err := base64.StdEncoding.DecodeString(text)
+		return data, wanted("base64", err)
+	case k == kindInstant:
+		if t, err := time.Parse(time.RFC3339Nano, text); err == nil && !t.IsZero() { // the MySQL driver has another use for year 1
+			return t, nil
+		}
+	}
+	return text, nil
+}
+
+func wanted(what string, err error) error {
+	if err != nil {
+		return errors.New(what)
+	}
+	return nil
+}

@@ -1,0 +1,179 @@
+package sqlsource
+
+import (
+	"context"
+	"time"
+
+	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/cursor"
+)
+
+// settle outlasts the second in which the mark was stamped, even where a stamp is rounded up. Within that second
+// a row with a lower id could still be written.
+const settle = 1500 * time.Millisecond
+
+// Incremental is a source that reads the rows after a cursor, and skips none that commits late. A poll has four steps:
+//
+//  1. Mark the greatest position that is visible.
+//  2. Settle, so that writers from now on stamp a later time.
+//  3. Drain: wait for the writers that are open, since only they can still commit a row below the mark.
+//  4. Read up to the mark, page by page.
+type Incremental struct {
+	*Query
+	columns cursor.Columns
+	delay   *time.Duration  // if set, it stands in for steps 2 and 3
+	after   cursor.Position // of the last row added to a poll
+}
+
+// NewIncremental takes the query over.
+func NewIncremental(query *Query, columns cursor.Columns, delay *time.Duration) *Incremental {
+	return &Incremental{Query: query, columns: columns, delay: delay}
+}
+
+// Columns implements cursor.Reader.
+func (c *Incremental) Columns() cursor.Columns { return c.columns }
+
+// Seek implements cursor.Reader.
+func (c *Incremental) Seek(after cursor.Position) { c.after = after }
+
+// Resolve implements cursor.Reader.
+func (c *Incremental) Resolve(ctx context.Context, start cursor.Start) (position cursor.Position, err error) {
+	err = c.onTable(ctx, func(t *table) error {
+		after, err := t.bind(start.After)
+		if err != nil {
+			return err
+		}
+		if position, err = t.mark(ctx, after); !start.Latest {
+			position = start.After
+		}
+		return err
+	})
+	return position, err
+}
+
+// Check implements poll.Source. It reads the first page, where a cursor that is not unique is likely to show.
+func (c *Incremental) Check(ctx context.Context) error {
+	return c.onTable(ctx, func(t *table) error {
+		mark, err := c.survey(ctx, t)
+		if err != nil || mark == nil {
+			return err
+		}
+		return c.readPage(ctx, t, &page{limit: firstPageRows}, mark, func() {})
+	})
+}
+
+// Poll implements poll.Source.
+func (c *Incremental) Poll(ctx context.Context, out *poll.Rows) error {
+	return c.onTable(ctx, func(t *table) error {
+		mark, err := c.survey(ctx, t)
+		if err != nil || mark == nil {
+			return err
+		}
+		if err := c.awaitLateRows(ctx, out); err != nil {
+			return err
+		}
+		if err := t.refuseNullBeside(ctx, mark); err != nil {
+			return err
+		}
+		for p := (&page{limit: firstPageRows, full: true}); p.full; {
+			if err := c.readPage(ctx, t, p, mark, out.Progress); err != nil {
+				return err
+			}
+			if err := c.passOn(p, out); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (c *Incremental) onTable(ctx context.Context, work func(*table) error) error {
+	return c.run(ctx, func(args []any) error {
+		if c.delay == nil { // at each poll, since a failover may turn the server into a replica
+			if err := c.session.dialect.checkWriters(ctx, c.session.conn); err != nil {
+				return err
+			}
+		}
+		t, err := describe(ctx, c.Query, args, c.columns)
+		if err != nil {
+			return err
+		}
+		return work(t)
+	})
+}
+
+// survey gives the mark, or nil if there is no new row. It refuses rows that the cursor would never come to.
+func (c *Incremental) survey(ctx context.Context, t *table) ([]any, error) {
+	after, err := t.bind(c.after)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.refuseNullFirst(ctx); err != nil {
+		return nil, err
+	}
+	if err := t.refuseTwinOf(ctx, after); err != nil {
+		return nil, err
+	}
+	mark, err := t.mark(ctx, after)
+	if err != nil {
+		return nil, err
+	}
+	return t.bind(mark)
+}
+
+func (c *Incremental) awaitLateRows(ctx context.Context, out *poll.Rows) error {
+	if c.delay != nil {
+		return out.Pause(ctx, *c.delay)
+	}
+	if err := out.Pause(ctx, settle); err != nil {
+		return err
+	}
+	for _, list := range c.session.dialect.writers() {
+		if err := out.AwaitWriters(ctx, func() (poll.Writers, error) { return list(ctx, c.session.conn) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Incremental) readPage(ctx context.Context, t *table, p *page, mark []any, progress func()) error {
+	after, err := t.bind(c.after)
+	if err != nil {
+		return err
+	}
+	if err := t.refuseNullBeside(ctx, after); err != nil {
+		return err
+	}
+	if err := p.read(ctx, t, after, mark, progress); err != nil || len(p.ends) == 0 {
+		return err
+	}
+	position, err := c.columns.After(p.row(len(p.ends) - 1))
+	if err != nil {
+		return err
+	}
+	last, err := t.bind(position)
+	if err != nil {
+		return err
+	}
+	return t.refuseTwinsIn(ctx, after, last)
+}
+
+func (c *Incremental) passOn(p *page, out *poll.Rows) error {
+	if p.safeRows() == 0 {
+		return nil
+	}
+	after, err := c.columns.After(p.row(p.safeRows() - 1))
+	if err != nil {
+		return err
+	}
+	if after.Equal(c.after) { // the same row would come for ever
+		return &poll.Fault{Cause: "the database finds the cursor's own row to be after the cursor " + c.columns.String(), Remedy: "use columns of a whole-number, time or text type"}
+	}
+	for i := range p.safeRows() {
+		if err := out.Add(p.row(i)); err != nil {
+			return err
+		}
+	}
+	c.after = after
+	return nil
+}

@@ -1,0 +1,74 @@
+package sqlsource
+
+import (
+	"bytes"
+	"context"
+	"strconv"
+)
+
+const (
+	firstPageRows = 500 // nothing is known yet of how large a row is
+	maxPageRows   = 10_000
+	pageBytes     = 4 << 20
+)
+
+// page holds the rows of one query. They are passed on only after it has ended, so that a full pipeline never keeps
+// a transaction or a lock open.
+type page struct {
+	limit int
+	data  []byte
+	ends  []int
+	full  bool // more rows may follow
+}
+
+func (p *page) row(i int) []byte {
+	if i == 0 {
+		return p.data[:p.ends[0]]
+	}
+	return p.data[p.ends[i-1]:p.ends[i]]
+}
+
+// safeRows counts the rows that may be passed on. The last of a full page is read again as the first of the next:
+// only the row after it can show that it has no twin.
+func (p *page) safeRows() int {
+	if p.full {
+		return len(p.ends) - 1
+	}
+	return len(p.ends)
+}
+
+// read fills the page with the first rows after one position and up to another.
+func (p *page) read(ctx context.Context, t *table, after, mark []any, progress func()) error {
+	p.data, p.ends, p.full = p.data[:0], p.ends[:0], false
+	var places []int
+	var key, previous []byte
+	s := t.rows().after(after).upTo(mark)
+	_, err := t.session.scan(ctx, s.text("*", "ORDER BY "+s.list("")+" LIMIT "+strconv.Itoa(p.limit)), s.args, func(e *encoder) (err error) {
+		if places == nil {
+			if places, err = t.names.Find(namesOf(e.columns)); err != nil {
+				return err
+			}
+		}
+		key, previous = previous[:0], key
+		for i, place := range places {
+			if err := t.usable(i, &e.columns[place]); err != nil {
+				return err
+			}
+			key = append(append(key, e.columns[place].written()...), ',')
+		}
+		if bytes.Equal(key, previous) {
+			return t.twinFault()
+		}
+		progress()
+		p.data = append(p.data, e.row...)
+		p.ends = append(p.ends, len(p.data))
+		if p.full = len(p.ends) == p.limit || len(p.ends) > 1 && len(p.data) > 2*pageBytes; p.full {
+			return errEnough
+		}
+		return nil
+	})
+	if p.full {
+		p.limit = max(2, min(maxPageRows, len(p.ends)*pageBytes/len(p.data)))
+	}
+	return err
+}

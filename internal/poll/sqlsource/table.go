@@ -1,0 +1,156 @@
+package sqlsource
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/cursor"
+)
+
+// table is the query as one poll finds it: rows in the order of the cursor.
+type table struct {
+	session *session
+	blank   statement
+	names   cursor.Columns // as the query spells them
+	kinds   []kind
+}
+
+func describe(ctx context.Context, q *Query, args []any, columns cursor.Columns) (*table, error) {
+	t := &table{session: q.session, blank: statement{syntax: q.session.dialect.syntax(), query: q.text, args: args}}
+	all, err := t.session.scan(ctx, t.blank.text("*", "LIMIT 0"), args, nil)
+	if err != nil {
+		return nil, err
+	}
+	places, err := columns.Find(namesOf(all))
+	if err != nil {
+		return nil, err
+	}
+	for _, place := range places {
+		found := all[place]
+		if !found.kind.canBeCursor() {
+			return nil, &poll.Fault{
+				Cause:  fmt.Sprintf("the cursor column %q has a type that does not compare as it sorts", found.name),
+				Remedy: "use a number, a time or text",
+			}
+		}
+		t.names, t.kinds = append(t.names, found.name), append(t.kinds, found.kind)
+		t.blank.columns = append(t.blank.columns, quoteWith(t.blank.quote, found.name))
+	}
+	return t, nil
+}
+
+func namesOf(columns []column) []string {
+	names := make([]string, len(columns))
+	for i := range columns {
+		names[i] = columns[i].name
+	}
+	return names
+}
+
+func (t *table) rows() *statement {
+	s := t.blank
+	return &s
+}
+
+// bind gives a position as the driver's values.
+func (t *table) bind(position cursor.Position) (values []any, err error) {
+	if position != nil && len(position) != len(t.names) {
+		return nil, &poll.Fault{Cause: fmt.Sprintf("the cursor has %d values for the columns %v", len(position), t.names), Remedy: "give one for each"}
+	}
+	for i, written := range position {
+		value, err := bindValue(t.kinds[i], written)
+		if err != nil {
+			return nil, &poll.Fault{Cause: fmt.Sprintf("the cursor's value for %q is not %v", t.names[i], err), Remedy: "correct cursor.start, or use `sluice cursor set`"}
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}
+
+// mark gives the greatest position after values that is visible now, or nil.
+func (t *table) mark(ctx context.Context, after []any) (mark cursor.Position, err error) {
+	s := t.rows().after(after)
+	if t.kinds[0] == kindInstant { // past a row from the future, the cursor would skip all that comes until then
+		s.where(s.columns[0] + " <= " + s.now)
+	}
+	_, err = t.session.scan(ctx, s.text(s.list(""), "ORDER BY "+s.list(" DESC")+" LIMIT 1"), s.args, func(e *encoder) error {
+		for i := range e.columns {
+			if err := t.usable(i, &e.columns[i]); err != nil {
+				return err
+			}
+			mark = append(mark, slices.Clone(e.columns[i].written()))
+		}
+		return nil
+	})
+	return mark, err
+}
+
+// usable refuses a value of the i-th cursor column that the cursor could not go on from.
+func (t *table) usable(i int, c *column) error {
+	_, isBinary := c.value.([]byte)
+	switch {
+	case c.value == nil:
+		return nullFault(t.names[i : i+1])
+	case t.kinds[i] == kindAny && isBinary, t.kinds[i] == kindBinary && !isBinary:
+		return &poll.Fault{
+			Cause:  fmt.Sprintf("the cursor column %q holds a blob without being declared BLOB, or the reverse", t.names[i]),
+			Remedy: "declare the column as what it holds",
+		}
+	}
+	return nil
+}
+
+// refuseNullFirst looks for NULL in the first column. No comparison finds such a row.
+func (t *table) refuseNullFirst(ctx context.Context) error {
+	s := t.rows()
+	return t.refuse(ctx, s.withNull(s.columns[:1]), "LIMIT 1", nullFault(t.names[:1]))
+}
+
+// refuseNullBeside looks for NULL in the other columns, among the rows whose first is that of a page's bound.
+// Any others that have one show in the page.
+func (t *table) refuseNullBeside(ctx context.Context, bound []any) error {
+	if len(bound) < 2 {
+		return nil
+	}
+	s := t.rows()
+	return t.refuse(ctx, s.at(bound[:1]).withNull(s.columns[1:]), "LIMIT 1", nullFault(t.names[1:]))
+}
+
+// refuseTwinOf looks for a second row at a position, which has come since the first was read.
+func (t *table) refuseTwinOf(ctx context.Context, values []any) error {
+	if values == nil {
+		return nil
+	}
+	return t.refuse(ctx, t.rows().at(values), "LIMIT 1 OFFSET 1", t.twinFault())
+}
+
+// refuseTwinsIn looks for rows of a page that are spelled differently and yet equal to the database.
+func (t *table) refuseTwinsIn(ctx context.Context, after, last []any) error {
+	if !slices.ContainsFunc(t.kinds, func(k kind) bool { return !k.spelledUniquely() }) {
+		return nil
+	}
+	s := t.rows().after(after).upTo(last)
+	return t.refuse(ctx, s, "GROUP BY "+s.list("")+" HAVING COUNT(*) > 1 LIMIT 1", t.twinFault())
+}
+
+// refuse gives fault if the statement finds a row.
+func (t *table) refuse(ctx context.Context, s *statement, tail string, fault error) error {
+	_, err := t.session.scan(ctx, s.text("1", tail), s.args, func(*encoder) error { return fault })
+	return err
+}
+
+func nullFault(columns cursor.Columns) error {
+	return &poll.Fault{
+		Cause:  fmt.Sprintf("a row has NULL in the cursor's %v, and the cursor cannot pass it without skipping it", columns),
+		Remedy: "give such rows a value, or leave them out of the query with IS NOT NULL",
+	}
+}
+
+func (t *table) twinFault() error {
+	return &poll.Fault{
+		Cause:  fmt.Sprintf("the cursor %v is not unique: two rows have the same values, and one could be skipped", t.names),
+		Remedy: "add the primary key to cursor.columns",
+	}
+}
