@@ -1,0 +1,82 @@
+package txn
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/internal/record"
+)
+
+// The headers of a dead letter. They are a stored format: every later release must read them.
+const (
+	headerError     = "sluice_error"
+	headerRule      = "sluice_rule"
+	headerTopic     = "sluice_topic"
+	headerPartition = "sluice_partition"
+	headerOffset    = "sluice_offset"
+	headerTimestamp = "sluice_timestamp_ms"
+
+	// An error may quote the record, which would double the letter's size.
+	maxErrorBytes = 1024
+	maxRuleBytes  = 256
+)
+
+// deadLetter gives the letter for the source of a failed result. It is stamped now, since the source's own time
+// may be what the broker refused.
+func deadLetter(failed *Result, to *Output, now time.Time) Result {
+	source := failed.Source
+	stamp := int64(-1)
+	if !source.Timestamp.IsZero() {
+		stamp = source.Timestamp.UnixMilli()
+	}
+	headers := append(ownHeaders(source, 6),
+		record.Header{Key: headerError, Value: capped(failed.Err.Error(), maxErrorBytes)},
+		record.Header{Key: headerRule, Value: capped(failed.Rule, maxRuleBytes)},
+		record.Header{Key: headerTopic, Value: []byte(source.Topic)},
+		record.Header{Key: headerPartition, Value: strconv.AppendInt(nil, int64(source.Partition), 10)},
+		record.Header{Key: headerOffset, Value: strconv.AppendInt(nil, source.Offset, 10)},
+		record.Header{Key: headerTimestamp, Value: strconv.AppendInt(nil, stamp, 10)},
+	)
+	return Result{
+		Record: record.Source{Topic: to.DeadLetterTopic, Key: source.Key, Value: source.Value, Headers: headers, Timestamp: now},
+		Source: source, Output: to, letter: true,
+	}
+}
+
+// Origin gives the record that a dead letter was made of, as it was read.
+func Origin(letter *record.Source) (*record.Source, error) {
+	values := map[string]string{}
+	for _, header := range letter.Headers {
+		values[header.Key] = string(header.Value)
+	}
+	var numbers [3]int64
+	for i, name := range [...]string{headerPartition, headerOffset, headerTimestamp} {
+		var err error
+		if numbers[i], err = strconv.ParseInt(values[name], 10, 64); err != nil {
+			return nil, fmt.Errorf("%s:%d:%d is no dead letter: its header %s is missing or no number",
+				letter.Topic, letter.Partition, letter.Offset, name)
+		}
+	}
+	return &record.Source{
+		Topic: values[headerTopic], Partition: int32(numbers[0]), Offset: numbers[1], Timestamp: time.UnixMilli(numbers[2]),
+		Key: letter.Key, Value: letter.Value, Headers: ownHeaders(letter, 0),
+	}, nil
+}
+
+// ownHeaders leaves out the headers of an earlier dead letter, so that they do not pile up.
+func ownHeaders(r *record.Source, room int) []record.Header {
+	headers := append(make([]record.Header, 0, len(r.Headers)+room), r.Headers...)
+	return slices.DeleteFunc(headers, func(h record.Header) bool {
+		return slices.Contains([]string{headerError, headerRule, headerTopic, headerPartition, headerOffset, headerTimestamp}, h.Key)
+	})
+}
+
+func capped(text string, limit int) []byte {
+	if len(text) > limit {
+		text = strings.ToValidUTF8(text[:limit-len("…")], "") + "…"
+	}
+	return []byte(text)
+}

@@ -1,0 +1,160 @@
+package txn
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/telemetry"
+)
+
+var (
+	recordsIn   = telemetry.Declare(telemetry.KindCounter, "sluice_kafka_records_in_total", "Source records whose position has been committed. Polled rows have no topic.", "topic")
+	deadLetters = telemetry.Declare(telemetry.KindCounter, "sluice_kafka_dead_letters_total", "Dead letters committed, by source topic and kind of cause.", "topic", "cause")
+	commits     = telemetry.Declare(telemetry.KindCounter, "sluice_kafka_commits_total", "Transactions committed.")
+	commitTime  = telemetry.Declare(telemetry.KindTimer, "sluice_kafka_commit_seconds", "Time to flush and commit a transaction.")
+	aborts      = telemetry.Declare(telemetry.KindCounter, "sluice_kafka_aborts_total", "Transactions given up. Their records are read again.")
+	abortTime   = telemetry.Declare(telemetry.KindTimer, "sluice_kafka_abort_seconds", "Time to give up a transaction.")
+	restarts    = telemetry.Declare(telemetry.KindCounter, "sluice_kafka_restarts_total", "Failures after which reading went back to the committed positions.")
+	waiting     = telemetry.Declare(telemetry.KindGauge, "sluice_kafka_partition_waiting", "1 while a partition waits at a record that can be neither written nor dead-lettered.", "topic", "partition")
+)
+
+const (
+	// repeatAfter is how long the log keeps quiet about something that goes on.
+	repeatAfter = 30 * time.Second
+	// slowDefault is when a batch is called slow if no output gives a transaction timeout.
+	slowDefault = 10 * time.Second
+)
+
+// report tells the log and the metrics what happens. But for batchTook, only the writing goroutine calls it.
+type report struct {
+	log   telemetry.Logger
+	meter *telemetry.Meter
+
+	read     map[string]int // records by topic, in the open transaction
+	waits    map[Lane]*repeat
+	failing  repeat
+	letters  int // since they were last logged
+	letterAt time.Time
+}
+
+// repeat keeps a line that would come again and again out of the log.
+type repeat struct {
+	line string
+	at   time.Time
+}
+
+func (r *repeat) isNews(line string) bool {
+	if line == r.line && time.Since(r.at) < repeatAfter {
+		return false
+	}
+	r.line, r.at = line, time.Now()
+	return true
+}
+
+func newReport(log telemetry.Logger, meter *telemetry.Meter) *report {
+	for _, counter := range []*telemetry.Metric{commits, aborts, restarts} {
+		meter.Observe(counter, 0)
+	}
+	return &report{log: log, meter: meter, read: map[string]int{}, waits: map[Lane]*repeat{}}
+}
+
+func place(source *record.Source) string {
+	if source.Topic == "" {
+		return "a record"
+	}
+	return fmt.Sprintf("%s:%d:%d", source.Topic, source.Partition, source.Offset)
+}
+
+func (r *report) batchTook(b *Batch, took time.Duration) {
+	limit := slowDefault
+	if len(b.results) > 0 {
+		limit = b.results[0].Output.Timeout
+	}
+	if took > limit {
+		r.log.Warnf("The batch from %s to %s (%d records) was slow: %s in the pipeline. No transaction waits for it, and batches shrink",
+			place(b.Sources[0]), place(b.Sources[len(b.Sources)-1]), len(b.Sources), took.Round(time.Millisecond))
+	}
+}
+
+func (r *report) wrote(b *Batch, p plan) {
+	r.read[b.Lane.Topic] += p.sources
+	wait := r.waits[b.Lane]
+	switch {
+	case p.stop != nil:
+		if wait == nil {
+			wait = &repeat{}
+			r.waits[b.Lane] = wait
+			r.setWaiting(b.Lane, 1)
+		}
+		line := fmt.Sprintf("Reading of %s waits at %s, which is tried again until it passes: %v", b.Lane, place(b.Sources[p.sources]), p.stop)
+		if wait.isNews(line) {
+			r.log.Errorf("%s", line)
+		}
+	case wait != nil:
+		r.log.Infof("Reading of %s goes on", b.Lane)
+		r.endWait(b.Lane)
+	}
+}
+
+func (r *report) endWait(lane Lane) {
+	delete(r.waits, lane)
+	r.setWaiting(lane, 0)
+}
+
+func (r *report) setWaiting(lane Lane, value int64) {
+	r.meter.Observe(waiting, value, lane.Topic, strconv.Itoa(int(lane.Partition)))
+}
+
+func (r *report) consumed() {
+	for topic, records := range r.read {
+		r.meter.Observe(recordsIn, int64(records), topic)
+	}
+	clear(r.read)
+	if r.failing.line != "" {
+		r.log.Infof("Commits go through again")
+		r.failing = repeat{}
+	}
+}
+
+func (r *report) committed(took time.Duration, failures []failure) {
+	r.meter.Observe(commits, 1)
+	r.meter.Observe(commitTime, int64(took))
+	counts := map[[2]string]int64{}
+	for _, f := range failures {
+		kind := "processor"
+		if refused, ok := errors.AsType[*refusal](f.cause); ok {
+			kind = refused.kind
+		}
+		counts[[2]string{f.source.Topic, kind}]++
+	}
+	for labels, n := range counts {
+		r.meter.Observe(deadLetters, n, labels[:]...)
+	}
+	if r.letters += len(failures); len(failures) > 0 && time.Since(r.letterAt) > repeatAfter {
+		last := failures[len(failures)-1]
+		r.log.Warnf("Dead letters written: %d. The last is of %s: %v", r.letters, place(last.source), last.cause)
+		r.letters, r.letterAt = 0, time.Now()
+	}
+}
+
+func (r *report) aborted(took time.Duration) {
+	r.meter.Observe(aborts, 1)
+	r.meter.Observe(abortTime, int64(took))
+}
+
+func (r *report) epochEnded(cause error) {
+	clear(r.read)
+	if cause == nil { // the partitions may be another replica's now
+		for lane := range r.waits {
+			r.endWait(lane)
+		}
+		return
+	}
+	r.meter.Observe(restarts, 1)
+	if r.failing.isNews(cause.Error()) {
+		r.log.Warnf("Trying again from the last commit: %v", cause)
+	}
+}
