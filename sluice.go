@@ -4,8 +4,10 @@ package sluice
 
 import (
 	_ "github.com/sluice/sluice/caches/redis"
+	_ "github.com/sluice/sluice/inputs/kafkatxn"
 	_ "github.com/sluice/sluice/inputs/mongodbpoll"
 	_ "github.com/sluice/sluice/inputs/redispoll"
 	_ "github.com/sluice/sluice/inputs/sqlpoll"
+	_ "github.com/sluice/sluice/outputs/kafkatxn"
 	_ "github.com/sluice/sluice/processors/rules"
 )

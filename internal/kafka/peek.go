@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -26,8 +27,10 @@ func NewPeeker(conn Connection) (*Peeker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Peeker{client, kadm.NewClient(client)}, nil
+	return peekerOn(client), nil
 }
+
+func peekerOn(client *kgo.Client) *Peeker { return &Peeker{client, kadm.NewClient(client)} }
 
 // Close ends the connections.
 func (p *Peeker) Close() { p.client.Close() }
@@ -119,21 +122,42 @@ func (p *Peeker) lastOf(ctx context.Context, log partitionLog, n int) ([]*kgo.Re
 	return last[max(len(last)-n, 0):], nil
 }
 
-// read sends its own fetches: a consumer cannot tell that it has reached an end that lies behind aborted records.
-func (p *Peeker) read(ctx context.Context, log partitionLog, from, end int64) ([]*kgo.Record, error) {
-	var records []*kgo.Record
-	for from < end {
-		fetched, next, err := p.fetch(ctx, log, from)
-		if err != nil {
-			return nil, fmt.Errorf("read %s:%d:%d: %w", log.Topic, log.Partition, from, err)
-		}
-		records = append(records, slices.DeleteFunc(fetched, func(r *kgo.Record) bool { return r.Offset >= end })...)
-		if next <= from { // the rest was compacted away
-			break
-		}
-		from = next
+// settledLogs waits for the transactions that are open now, so that the logs hold all that has been committed.
+func (p *Peeker) settledLogs(ctx context.Context, topic string) (logs []partitionLog, err error) {
+	written, err := p.admin.ListEndOffsets(ctx, topic)
+	if err = cmp.Or(err, written.Error()); err != nil {
+		return nil, fmt.Errorf("offsets of topic %q: %w", topic, err)
 	}
-	return records, nil
+	errOpen := errors.New("a transaction is open")
+	err = retryOn(ctx, errOpen, func() error {
+		logs, err = p.logs(ctx, topic)
+		if slices.ContainsFunc(logs, func(log partitionLog) bool { return log.end < written[topic][log.Partition].Offset }) {
+			return errOpen
+		}
+		return err
+	})
+	return logs, err
+}
+
+func (p *Peeker) read(ctx context.Context, log partitionLog, from, end int64) (records []*kgo.Record, err error) {
+	for from < end && err == nil {
+		var some []*kgo.Record
+		some, from, err = p.readSome(ctx, log, from, end)
+		records = append(records, some...)
+	}
+	return records, err
+}
+
+// readSome sends its own fetch: a consumer cannot tell that it has reached an end that lies behind aborted records.
+func (p *Peeker) readSome(ctx context.Context, log partitionLog, from, end int64) (_ []*kgo.Record, next int64, _ error) {
+	fetched, next, err := p.fetch(ctx, log, from)
+	if err != nil {
+		return nil, from, fmt.Errorf("read %s:%d:%d: %w", log.Topic, log.Partition, from, err)
+	}
+	if next <= from { // the rest was compacted away
+		next = end
+	}
+	return slices.DeleteFunc(fetched, func(r *kgo.Record) bool { return r.Offset >= end }), min(next, end), nil
 }
 
 func (p *Peeker) fetch(ctx context.Context, log partitionLog, from int64) (_ []*kgo.Record, next int64, _ error) {
@@ -149,7 +173,10 @@ func (p *Peeker) fetch(ctx context.Context, log partitionLog, from int64) (_ []*
 	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 {
 		return nil, 0, cmp.Or(kerr.ErrorForCode(response.ErrorCode), error(kerr.UnknownTopicOrPartition))
 	}
+	if answer := &response.Topics[0].Partitions[0]; answer.ErrorCode == 0 && answer.LastStableOffset < log.end {
+		return nil, 0, kerr.OffsetNotAvailable // a new leader that is catching up; its short answer is not the end
+	}
 	options := kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: log.Topic, Partition: log.Partition}
-	fetched, next := kgo.ProcessFetchPartition(options, &response.Topics[0].Partitions[0], kgo.DefaultDecompressor(), nil)
+	fetched, next := kgo.ProcessFetchPartition(options, &response.Topics[0].Partitions[0], boundedDecompressor(), nil)
 	return fetched.Records, next, fetched.Err
 }

@@ -81,6 +81,8 @@ func (c *Coordinator) Stop() <-chan struct{} {
 func (c *Coordinator) run(running context.Context) {
 	defer close(c.done)
 	defer c.close()
+	c.report.opened(errors.New("connecting to Kafka"))
+	defer c.report.opened(nil)
 	for running.Err() == nil {
 		err := c.runShare(running)
 		if _, fatal := errors.AsType[Fatal](err); fatal {
@@ -102,6 +104,7 @@ func (c *Coordinator) run(running context.Context) {
 
 func (c *Coordinator) runShare(running context.Context) error {
 	share, err := c.conf.Feed.Open(running)
+	c.report.opened(err)
 	if err == nil {
 		defer share.Close()
 		return c.runEpoch(running, share)

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -33,7 +34,7 @@ func deadLetter(failed *Result, to *Output, now time.Time) Result {
 		stamp = source.Timestamp.UnixMilli()
 	}
 	headers := append(ownHeaders(source, 6),
-		record.Header{Key: headerError, Value: capped(failed.Err.Error(), maxErrorBytes)},
+		record.Header{Key: headerError, Value: capped(detailOf(failed.Err), maxErrorBytes)},
 		record.Header{Key: headerRule, Value: capped(failed.Rule, maxRuleBytes)},
 		record.Header{Key: headerTopic, Value: []byte(source.Topic)},
 		record.Header{Key: headerPartition, Value: strconv.AppendInt(nil, int64(source.Partition), 10)},
@@ -44,6 +45,19 @@ func deadLetter(failed *Result, to *Output, now time.Time) Result {
 		Record: record.Source{Topic: to.DeadLetterTopic, Key: source.Key, Value: source.Value, Headers: headers, Timestamp: now},
 		Source: source, Output: to, letter: true,
 	}
+}
+
+// detailed is an error that keeps what it quotes of a record out of Error, and so out of the log.
+type detailed interface {
+	error
+	Detailed() string
+}
+
+func detailOf(err error) string {
+	if d, ok := errors.AsType[detailed](err); ok {
+		return d.Detailed()
+	}
+	return err.Error()
 }
 
 // Origin gives the record that a dead letter was made of, as it was read.

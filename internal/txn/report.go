@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/sluice/sluice/internal/host"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/telemetry"
 )
@@ -38,6 +39,7 @@ type report struct {
 	failing  repeat
 	letters  int // since they were last logged
 	letterAt time.Time
+	ready    func() // ends the hold on the process's readiness, if there is one
 }
 
 // repeat keeps a line that would come again and again out of the log.
@@ -59,6 +61,16 @@ func newReport(log telemetry.Logger, meter *telemetry.Meter) *report {
 		meter.Observe(counter, 0)
 	}
 	return &report{log: log, meter: meter, read: map[string]int{}, waits: map[Lane]*repeat{}}
+}
+
+// opened keeps the process from being ready while the feed cannot be opened.
+func (r *report) opened(err error) {
+	if r.ready != nil {
+		defer r.ready()
+	}
+	if r.ready = nil; err != nil {
+		r.ready = host.Hold(err.Error)
+	}
 }
 
 func place(source *record.Source) string {
@@ -87,7 +99,7 @@ func (r *report) wrote(b *Batch, p plan) {
 		if wait == nil {
 			wait = &repeat{}
 			r.waits[b.Lane] = wait
-			r.setWaiting(b.Lane, 1)
+			ReportWaiting(r.meter, b.Lane, true)
 		}
 		line := fmt.Sprintf("Reading of %s waits at %s, which is tried again until it passes: %v", b.Lane, place(b.Sources[p.sources]), p.stop)
 		if wait.isNews(line) {
@@ -101,11 +113,16 @@ func (r *report) wrote(b *Batch, p plan) {
 
 func (r *report) endWait(lane Lane) {
 	delete(r.waits, lane)
-	r.setWaiting(lane, 0)
+	ReportWaiting(r.meter, lane, false)
 }
 
-func (r *report) setWaiting(lane Lane, value int64) {
-	r.meter.Observe(waiting, value, lane.Topic, strconv.Itoa(int(lane.Partition)))
+// ReportWaiting sets the gauge that names a partition that does not move on.
+func ReportWaiting(meter *telemetry.Meter, lane Lane, waits bool) {
+	var value int64
+	if waits {
+		value = 1
+	}
+	meter.Observe(waiting, value, lane.Topic, strconv.Itoa(int(lane.Partition)))
 }
 
 func (r *report) consumed() {
@@ -155,6 +172,6 @@ func (r *report) epochEnded(cause error) {
 	}
 	r.meter.Observe(restarts, 1)
 	if r.failing.isNews(cause.Error()) {
-		r.log.Warnf("Trying again from the last commit: %v", cause)
+		r.log.Warnf("Waiting to try again, from the last commit: %v", cause)
 	}
 }

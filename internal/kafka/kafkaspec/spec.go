@@ -87,3 +87,17 @@ func CommaList(conf *service.ParsedConfig, field string) ([]string, error) {
 	entries, err := conf.FieldStringList(field)
 	return strings.Fields(strings.ReplaceAll(strings.Join(entries, ","), ",", " ")), err
 }
+
+// Subscription reads the topics and regexp_topics of a kafka_txn input.
+func Subscription(conf *service.ParsedConfig) (kafka.Subscription, error) {
+	fields := Reader{Conf: conf}
+	patterns := fields.Flag("regexp_topics")
+	topics, err := CommaList(conf, "topics")
+	if patterns { // in which a comma has a meaning
+		topics, err = conf.FieldStringList("topics")
+	}
+	fields.Check("topics", err)
+	subscription, err := kafka.Subscribe(topics, patterns)
+	fields.Check("topics", err)
+	return subscription, fields.Err
+}

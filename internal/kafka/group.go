@@ -1,0 +1,200 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/internal/telemetry"
+	"github.com/sluice/sluice/internal/txn"
+)
+
+const (
+	sessionTimeout = 10 * time.Second // what a replica that is gone for good costs the others
+	requestTimeout = 15 * time.Second
+	heartbeatEvery = 500 * time.Millisecond // also how soon a rebalance is noticed
+	discoverEvery  = 3 * time.Second        // new topics and partitions
+)
+
+// group is a replica's membership of a consumer group. Its client fetches nothing: each epoch reads with a client
+// of its own, so going back to the committed offsets needs no rebalance and leaves no stale record behind.
+type group struct {
+	conn         Connection
+	name         string
+	instance     string
+	stays        bool // it has a stable name, and keeps its partitions over a restart
+	subscription []kgo.Opt
+	log          telemetry.Logger
+
+	client *kgo.Client // nil until the first join
+	quit   context.CancelFunc
+	tasks  sync.WaitGroup
+
+	mu      sync.Mutex
+	lease   *lease // nil between generations
+	err     error  // of the group's management, not yet reported
+	changed chan struct{}
+}
+
+// lease is what one generation of the group gave to this replica.
+type lease struct {
+	member     txn.Member
+	partitions map[string][]int32
+	ctx        context.Context // ends when it is revoked
+	revoke     context.CancelFunc
+	users      sync.WaitGroup
+}
+
+// newGroup always joins as a static member, since its instance id is how others tell which transactions are its.
+func newGroup(conn Connection, name, instance string, log telemetry.Logger, subscription ...kgo.Opt) *group {
+	return &group{
+		conn: conn, name: name, instance: cmp.Or(instance, rand.Text()), stays: instance != "",
+		subscription: subscription, log: log, changed: make(chan struct{}, 1),
+	}
+}
+
+func (g *group) join() (err error) {
+	ctx, quit := context.WithCancel(context.Background())
+	g.quit = quit
+	g.client, err = kgo.NewClient(g.conn.Options(append(g.subscription,
+		kgo.WithContext(ctx), kgo.ConsumerGroup(g.name), kgo.InstanceID(g.instance), kgo.DisableAutoCommit(),
+		kgo.Balancers(kgo.StickyBalancer()), // eager, so that a generation and a lease are the same thing
+		kgo.SessionTimeout(sessionTimeout), kgo.RebalanceTimeout(sessionTimeout), kgo.HeartbeatInterval(heartbeatEvery),
+		kgo.MetadataMaxAge(discoverEvery), kgo.WithHooks(g),
+		kgo.OnPartitionsAssigned(g.assigned), kgo.OnPartitionsRevoked(g.revoked), kgo.OnPartitionsLost(g.revoked),
+		kgo.AdjustFetchOffsetsFn(func(context.Context, map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+			return nil, nil
+		}),
+	)...)...)
+	if err != nil {
+		return txn.Fatalf("consumer group %s: %w", g.name, err)
+	}
+	return nil
+}
+
+func (g *group) assigned(_ context.Context, client *kgo.Client, partitions map[string][]int32) {
+	l := &lease{member: txn.Member{Group: g.name, Instance: g.instance}, partitions: partitions}
+	l.member.ID, l.member.Generation = client.GroupMetadata()
+	l.ctx, l.revoke = context.WithCancel(context.Background())
+	g.update(func() { g.lease = l })
+	g.tasks.Go(func() { g.abortOrphans(l.ctx, client, false) })
+}
+
+// revoked holds the rebalance up until the epoch has made its last commit, so that its work need not be done again.
+func (g *group) revoked(context.Context, *kgo.Client, map[string][]int32) {
+	if l := g.takeLease(); l != nil {
+		l.users.Wait()
+	}
+}
+
+func (g *group) takeLease() (l *lease) {
+	g.update(func() { l, g.lease = g.lease, nil })
+	if l != nil {
+		l.revoke()
+	}
+	return l
+}
+
+// OnGroupManageError implements a hook of the client.
+func (g *group) OnGroupManageError(err error) {
+	if errors.Is(err, kerr.FencedInstanceID) {
+		g.quit() // or it would rejoin for ever
+	}
+	g.update(func() { g.err = err })
+}
+
+func (g *group) update(change func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	change()
+	select {
+	case g.changed <- struct{}{}:
+	default:
+	}
+}
+
+// acquire waits for a lease that the broker still honours. The caller ends its use with users.Done.
+func (g *group) acquire(ctx context.Context) (*lease, error) {
+	if g.client == nil {
+		if err := g.join(); err != nil {
+			return nil, err
+		}
+	}
+	g.client.PollFetches(nil) //nolint:staticcheck // a nil context does not wait; this drops the client's copies of past errors
+	for {
+		g.mu.Lock()
+		l, err := g.lease, g.err
+		if g.err = nil; l != nil {
+			l.users.Add(1)
+		}
+		g.mu.Unlock()
+		if l != nil {
+			if err = g.heartbeat(ctx, l); err == nil {
+				return l, nil
+			}
+			l.users.Done()
+		}
+		switch {
+		case errors.Is(err, kerr.FencedInstanceID):
+			return nil, txn.Fatalf("another replica has joined group %s with the same instance_id, %s: give each its own", g.name, g.instance)
+		case err != nil && !errors.Is(err, kerr.RebalanceInProgress):
+			return nil, fmt.Errorf("consumer group %s: %w", g.name, err)
+		}
+		select {
+		case <-g.changed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// heartbeat keeps a replica that was replaced from starting a producer, which would fence its healthy twin.
+func (g *group) heartbeat(ctx context.Context, l *lease) error {
+	request := kmsg.NewPtrHeartbeatRequest()
+	request.Group, request.Generation, request.MemberID, request.InstanceID = g.name, l.member.Generation, l.member.ID, &g.instance
+	response, err := request.RequestWith(ctx, g.client)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(response.ErrorCode)
+}
+
+// rebalance gives up the lease, and with it the right of any request still on its way to commit an offset.
+func (g *group) rebalance() {
+	if g.takeLease() != nil {
+		g.client.ForceRebalance()
+	}
+}
+
+func (g *group) close(ctx context.Context) {
+	if g.client == nil {
+		return
+	}
+	g.takeLease()
+	if !g.stays {
+		if _, err := kadm.NewClient(g.client).LeaveGroup(ctx, kadm.LeaveGroup(g.name).InstanceIDs(g.instance)); err != nil {
+			g.log.Debugf("Could not leave group %s: %v", g.name, err)
+		}
+	}
+	g.quit()
+	g.client.Close()
+	g.takeLease()
+	g.tasks.Wait()
+}
+
+// CheckInstanceID holds a replica's name to the rule that Kafka's own clients apply, which is that of topic names.
+func CheckInstanceID(id string) error {
+	if id != "" && !txn.LegalTopic(id) {
+		return fmt.Errorf("%q may hold only letters, digits, dots, underscores and hyphens", id)
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/sluice/sluice/internal/txn"
+)
+
+// isRefusal says whether an error is about a record itself, so that no retry can help.
+func isRefusal(err error) bool {
+	return slices.ContainsFunc([]error{
+		kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.PolicyViolation,
+	}, func(refusal error) bool { return errors.Is(err, refusal) })
+}
+
+// isolate finds the records to blame among those that failed together, since a broker refuses a whole batch for one
+// of them. It offers them again by halves, in transactions that never commit. It gives nil if it finds none.
+func (p *producer) isolate(ctx context.Context, suspects []*txn.Result) error {
+	search := search{producer: p, until: time.Now().Add(p.Timeout / 2)}
+	if err := p.restart(ctx); err != nil {
+		return err
+	}
+	err := search.among(ctx, suspects)
+	if len(search.culprits) > 0 { // what is left to find turns up on the next pass
+		return &txn.Refused{Results: search.culprits}
+	}
+	if err == nil && errors.Is(suspects[0].Err, kerr.MessageTooLarge) {
+		p.guessLower(suspects[0].Record.Topic)
+	}
+	return err
+}
+
+type search struct {
+	*producer
+	until    time.Time
+	culprits []*txn.Result
+}
+
+func (s *search) among(ctx context.Context, suspects []*txn.Result) error {
+	if len(s.culprits) > 0 && time.Now().After(s.until) {
+		return nil
+	}
+	records := make([]*kgo.Record, len(suspects))
+	for i, suspect := range suspects {
+		records[i] = new(suspect.Record)
+	}
+	refusal := s.client.ProduceSync(ctx, records...).FirstErr()
+	if !isRefusal(refusal) {
+		return refusal
+	}
+	if err := s.restart(ctx); err != nil {
+		return err
+	}
+	if len(suspects) == 1 {
+		suspects[0].Err = refusal
+		s.culprits = append(s.culprits, suspects[0])
+		return nil
+	}
+	if err := s.among(ctx, suspects[:len(suspects)/2]); err != nil {
+		return err
+	}
+	return s.among(ctx, suspects[len(suspects)/2:])
+}
+
+func (p *producer) restart(ctx context.Context) error {
+	if err := p.client.EndTransaction(ctx, kgo.TryAbort); err != nil {
+		return err
+	}
+	p.open = false
+	return p.begin(ctx)
+}

@@ -1,0 +1,74 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/internal/txn"
+)
+
+// abortOrphans aborts the open transactions of replicas that have left the group and, with own, of this replica's
+// past. Until then they hold up every reader of their topics. It only saves time: the broker would abort them
+// after their timeout, and their commits are refused anyway.
+func (g *group) abortOrphans(ctx context.Context, client *kgo.Client, own bool) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	admin := kadm.NewClient(client)
+	// In this order: whoever had a transaction open and is no member afterwards has left.
+	open, _ := admin.ListTransactions(ctx, nil, []string{"Ongoing"}) // what the brokers that are up have said
+	ids := slices.DeleteFunc(open.TransactionalIDs(), func(id string) bool { return !strings.Contains(id, txn.IDSuffix(g.name, "")) })
+	if len(ids) == 0 {
+		return
+	}
+	described, err := g.describe(ctx, client)
+	if err != nil {
+		return
+	}
+	for _, id := range ids {
+		owns := func(m kadm.DescribedGroupMember) bool {
+			return m.InstanceID != nil && !(own && *m.InstanceID == g.instance) && strings.HasSuffix(id, txn.IDSuffix(g.name, *m.InstanceID))
+		}
+		if slices.ContainsFunc(described.Members, owns) {
+			continue
+		}
+		request := kmsg.NewPtrInitProducerIDRequest()
+		request.TransactionalID, request.TransactionTimeoutMillis = &id, int32(sessionTimeout.Milliseconds())
+		if response, err := request.RequestWith(ctx, client); err == nil && (response.ErrorCode == 0 || response.ErrorCode == kerr.ConcurrentTransactions.Code) {
+			g.log.Infof("Aborted the transaction that %s left open", id)
+		}
+	}
+}
+
+// describe gives a group that does not exist as Dead.
+func (g *group) describe(ctx context.Context, client *kgo.Client) (kadm.DescribedGroup, error) {
+	groups, err := kadm.NewClient(client).DescribeGroups(ctx, g.name)
+	if err != nil {
+		return kadm.DescribedGroup{}, err
+	}
+	if errors.Is(groups[g.name].Err, kerr.GroupIDNotFound) {
+		return kadm.DescribedGroup{State: "Dead"}, nil
+	}
+	return groups[g.name], groups[g.name].Err
+}
+
+// readBack gives the offsets of a lease's partitions once no earlier transaction can move them any more.
+func (g *group) readBack(ctx context.Context, client *kgo.Client, partitions map[string][]int32, meta metadata) (offsets map[txn.Lane]txn.Offset, err error) {
+	var aborted time.Time
+	err = retryOn(ctx, kerr.UnstableOffsetCommit, func() error {
+		offsets, err = stableOffsets(ctx, client, g.name, partitions, meta)
+		if errors.Is(err, kerr.UnstableOffsetCommit) && time.Since(aborted) > time.Second {
+			g.abortOrphans(ctx, client, true)
+			aborted = time.Now()
+		}
+		return err
+	})
+	return offsets, err
+}

@@ -1,0 +1,153 @@
+package kafkatxn
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/sluice/sluice/internal/bridge"
+	"github.com/sluice/sluice/internal/kafka/kafkaspec"
+	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/txn"
+)
+
+// shape turns messages into results, by the fields that say where and how a record is written. Nil ones are unset.
+type shape struct {
+	output                *txn.Output
+	topic, key, timestamp *service.InterpolatedString
+	metadata              *service.MetadataFilter
+}
+
+func parseShape(fields *kafkaspec.Reader, output *txn.Output) shape {
+	s := shape{output: output}
+	var err error
+	for name, field := range map[string]**service.InterpolatedString{"topic": &s.topic, "key": &s.key, "timestamp_ms": &s.timestamp} {
+		if fields.Conf.Contains(name) {
+			*field, err = fields.Conf.FieldInterpolatedString(name)
+			fields.Check(name, err)
+		}
+	}
+	if fields.Conf.Contains("metadata") {
+		s.metadata, err = fields.Conf.FieldMetadataFilter("metadata")
+		if fields.Check("metadata", err); err != nil || s.metadata.IsEmpty() {
+			s.metadata = nil
+		}
+	}
+	return s
+}
+
+// results gives those of messages[from:to].
+func (s *shape) results(messages service.MessageBatch, from, to int) []txn.Result {
+	count := to - from
+	if pack := bridge.PackOf(messages[from]); pack != nil {
+		count = len(pack.Records)
+	}
+	results := make([]txn.Result, 0, count)
+	fields := s.bind(messages)
+	for i := from; i < to; i++ {
+		msg, set := messages[i], fields.evaluate(i)
+		if pack := bridge.PackOf(msg); pack != nil {
+			set.err = cmp.Or(msg.GetError(), set.err)
+			for j := range pack.Records {
+				results = s.add(results, &pack.Records[j], &set, msg)
+			}
+			continue
+		}
+		rec := bridge.Read(msg)
+		if rec.Source == nil { // of a stock input: what it read is known only as far as the message still shows it
+			rec.Source = new(bridge.Position(msg))
+			rec.Source.Key, rec.Source.Value = rec.Key, rec.Value
+		}
+		results = s.add(results, &rec, &set, msg)
+	}
+	return results
+}
+
+func (s *shape) add(results []txn.Result, rec *record.Record, set *values, msg *service.Message) []txn.Result {
+	results = append(results, txn.Result{})
+	r := &results[len(results)-1]
+	r.Source, r.Output, r.Rule, r.Err = rec.Source, s.output, rec.Rule, rec.Err
+	r.Record.Topic, r.Record.Key, r.Record.Value, r.Record.Headers = rec.Target, rec.Key, rec.Value, rec.Headers
+	if r.Err == nil {
+		r.Err = set.err
+	}
+	if s.topic != nil {
+		r.Record.Topic = set.topic
+	}
+	if s.key != nil {
+		r.Record.Key = set.key
+	}
+	if s.timestamp != nil {
+		r.Record.Timestamp = set.timestamp
+	} else if rec.Source.Timestamp.Unix() >= 0 { // a record with no time has -1, and is stamped now
+		r.Record.Timestamp = rec.Source.Timestamp
+	}
+	if s.metadata != nil {
+		r.Record.Headers = s.withMetadata(rec, msg)
+	}
+	return results
+}
+
+func (s *shape) withMetadata(rec *record.Record, msg *service.Message) []record.Header {
+	var added []record.Header
+	_ = s.metadata.WalkMut(msg, func(key string, value any) error {
+		if !slices.ContainsFunc(rec.Headers, func(h record.Header) bool { return h.Key == key }) {
+			added = append(added, record.Header{Key: key, Value: bridge.HeaderValue(value)})
+		}
+		return nil
+	})
+	slices.SortFunc(added, func(a, b record.Header) int { return cmp.Compare(a.Key, b.Key) })
+	return slices.Concat(rec.Headers, added)
+}
+
+// boundFields are the interpolated fields, ready for the messages of one batch.
+type boundFields struct {
+	topic, key, timestamp *service.MessageBatchInterpolationExecutor
+}
+
+// values is what they give for one message.
+type values struct {
+	topic     string
+	key       []byte
+	timestamp time.Time
+	err       error
+}
+
+func (s *shape) bind(messages service.MessageBatch) boundFields {
+	bind := func(field *service.InterpolatedString) *service.MessageBatchInterpolationExecutor {
+		if field == nil {
+			return nil
+		}
+		return messages.InterpolationExecutor(field)
+	}
+	return boundFields{bind(s.topic), bind(s.key), bind(s.timestamp)}
+}
+
+func (f boundFields) evaluate(i int) (v values) {
+	text := func(name string, field *service.MessageBatchInterpolationExecutor) string {
+		if field == nil {
+			return ""
+		}
+		text, err := field.TryString(i)
+		if err != nil && v.err == nil {
+			v.err = fmt.Errorf("the output's %s: %w", name, err)
+		}
+		return text
+	}
+	v.topic = text("topic", f.topic)
+	if key := text("key", f.key); key != "" {
+		v.key = []byte(key)
+	}
+	if f.timestamp != nil {
+		ms, err := strconv.ParseInt(text("timestamp_ms", f.timestamp), 10, 64)
+		if v.timestamp = time.UnixMilli(ms); v.err == nil && (err != nil || ms < 0) {
+			v.err = errors.New("the output's timestamp_ms is not a whole number of milliseconds since 1970")
+		}
+	}
+	return v
+}
