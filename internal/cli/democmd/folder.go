@@ -1,0 +1,96 @@
+package democmd
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	_ "modernc.org/sqlite" // the driver
+
+	"github.com/sluice/sluice/config"
+	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/kafka"
+	"github.com/sluice/sluice/internal/kafka/kafkaspec"
+)
+
+// folder holds a demo's config and database. The config needs no variables, so that any command can be given it.
+type folder string
+
+// banner marks a config as the demo's to overwrite.
+const banner = "# Written by `sluice demo`.\n"
+
+func (f folder) configPath() string   { return filepath.Join(string(f), "etl.yaml") }
+func (f folder) databasePath() string { return filepath.Join(string(f), "rules.db") }
+
+// claim empties the folder of an earlier demo, and leaves anyone else's files alone.
+func (f folder) claim() error {
+	entries, err := os.ReadDir(string(f))
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
+		return os.MkdirAll(string(f), 0o750)
+	}
+	if text, _ := os.ReadFile(f.configPath()); !strings.HasPrefix(string(text), banner) {
+		return fmt.Errorf("%s holds something other than a demo: choose another --dir", f)
+	}
+	if _, err := f.connection(); err == nil {
+		return fmt.Errorf("a demo is running in %s: stop it, or choose another --dir", f)
+	}
+	return os.RemoveAll(f.databasePath())
+}
+
+func (f folder) fill(ctx context.Context, broker string) error {
+	database, err := filepath.Abs(f.databasePath())
+	if err != nil {
+		return err
+	}
+	text := strings.NewReplacer(
+		"${BROKERS}", broker, "driver: mysql", "driver: sqlite", `"${RULES_DSN}"`, strconv.Quote(database), "interval: 5s", "interval: 1s",
+	).Replace(config.ETL)
+	if err := os.WriteFile(f.configPath(), []byte(banner+text), 0o600); err != nil {
+		return err
+	}
+	return f.exec(ctx, config.RulesSQL)
+}
+
+func (f folder) database() (*sql.DB, error) {
+	return sql.Open("sqlite", f.databasePath()+"?_busy_timeout=5000")
+}
+
+func (f folder) exec(ctx context.Context, statements string) error {
+	db, err := f.database()
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	_, err = db.ExecContext(ctx, statements)
+	return err
+}
+
+// connection says how to reach the broker of the demo that runs in the folder.
+func (f folder) connection() (kafka.Connection, error) {
+	notRunning := fmt.Errorf("no demo is running in %s: start one from this folder with `%s demo --keep`", f, program())
+	job, err := configfile.Read(f.configPath())
+	if err != nil || !job.Input.Is(configfile.Input, "kafka_txn") {
+		return kafka.Connection{}, notRunning
+	}
+	conf, err := job.Input.Parsed()
+	if err != nil {
+		return kafka.Connection{}, err
+	}
+	conn, err := kafkaspec.Parse(conf)
+	if err != nil {
+		return conn, err
+	}
+	socket, err := net.DialTimeout("tcp", conn.Seeds[0], time.Second)
+	if err != nil {
+		return conn, notRunning
+	}
+	return conn, socket.Close()
+}

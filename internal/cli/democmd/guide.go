@@ -1,0 +1,72 @@
+package democmd
+
+import (
+	"os"
+	"regexp"
+	"strings"
+)
+
+// A test types these commands in.
+const guideText = `
+The job keeps running on 10 events a second, until Ctrl-C. Its log goes on below.
+
+  Metrics  http://{http}/metrics
+  Kafka    {broker}, for any client: kcat -b {broker} -C -t alerts -X isolation.level=read_committed
+
+In another terminal, from this folder:
+
+  # Change a rule, and see its results a second later.
+  {demo} sql "UPDATE rules SET transform = '{id: this.event_id, email: mask(this.user.email, 2, 4)}' WHERE id = 'clean'"
+  {demo} read clean.click
+
+  # Break one. The last good rules stay in force, and the log and the check say what is wrong.
+  {demo} sql "UPDATE rules SET filter = 'this.amount >> 900' WHERE id = 'big'"
+  {sluice} rules check {config}
+
+  # Mend it.
+  {demo} sql "UPDATE rules SET filter = 'this.amount > 900' WHERE id = 'big'"
+
+  # See the dead letters, and why the rules fail on them.
+  {demo} read etl.dead
+  {sluice} rules try {config} --topic etl.dead
+
+  # Let the rule take an amount that is text, and run the dead letters again.
+  {demo} sql "UPDATE rules SET filter = 'decimal(this.amount) > 900' WHERE id = 'big'"
+  {sluice} replay {config}
+
+  # Send an event of your own.
+  {demo} send events-web '{"event_id": -1, "type": "purchase", "user": {"id": 7}, "amount": 999}'
+  {demo} read alerts
+`
+
+func (d *demo) guide() string {
+	text := guideText
+	if d.folder != defaultFolder {
+		text = regexp.MustCompile(`\{demo\} \w+`).ReplaceAllString(text, "$0 --dir {dir}")
+	}
+	return strings.NewReplacer(
+		"{http}", d.http, "{broker}", d.broker, "{demo}", program()+" demo", "{sluice}", program(),
+		"{config}", shellWord(d.folder.configPath()), "{dir}", shellWord(string(d.folder)),
+	).Replace(text)
+}
+
+// program gives what the user types to run this binary. That of `go run` lies in Go's build cache.
+func program() string {
+	if strings.Contains(os.Args[0], "go-build") {
+		return "go run ./cmd/sluice"
+	}
+	return shellWord(os.Args[0])
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+func indent(text string) string {
+	return "     " + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n     ")
+}

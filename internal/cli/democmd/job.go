@@ -1,0 +1,88 @@
+package democmd
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// console lets the story and the job's log share a terminal.
+type console struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (c *console) say(format string, args ...any) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	fmt.Fprintf(c.w, format+"\n", args...)
+}
+
+// startJob starts `sluice run` as a process of its own, just as a user would. The context that it gives ends if
+// the job does, with the cause; stop sends SIGTERM and waits.
+func startJob(ctx context.Context, out *console, configPath string, settings ...string) (running context.Context, stop func(), err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, nil, err
+	}
+	args := []string{"run", "--set", "logger.format=json"}
+	for _, setting := range settings {
+		args = append(args, "--set", setting)
+	}
+	running, cancel := context.WithCancelCause(ctx)
+	cmd := exec.CommandContext(running, self, append(args, configPath)...)
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 5*time.Second
+	log, err := cmd.StdoutPipe()
+	if err == nil {
+		cmd.Stderr = cmd.Stdout
+		err = cmd.Start()
+	}
+	if err != nil {
+		cancel(err)
+		return nil, nil, err
+	}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		relayLog(out, log)
+		cancel(errors.Join(errors.New("the job has stopped"), cmd.Wait()))
+	}()
+	return running, func() { cancel(nil); <-ended }, nil
+}
+
+// relayLog leaves out the lines with which Benthos starts and stops any job.
+func relayLog(out *console, log io.Reader) {
+	routine := []string{"Running main config", "Launching a", "Input type", "Output type", "Listening for HTTP", "Received SIG"}
+	for lines := bufio.NewReader(log); ; {
+		line, err := lines.ReadString('\n')
+		if err != nil {
+			return
+		}
+		entry := struct{ Level, Msg string }{Msg: line}
+		_ = json.Unmarshal([]byte(line), &entry) // a fatal error is plain text
+		if entry.Level != "" && entry.Level != "info" {
+			entry.Msg = strings.ToUpper(entry.Level) + ": " + entry.Msg
+		}
+		if !hasAnyPrefix(entry.Msg, routine) {
+			out.say("     log | %s", strings.ReplaceAll(strings.TrimSpace(entry.Msg), "\n", "\n         | "))
+		}
+	}
+}
+
+func hasAnyPrefix(text string, prefixes []string) bool {
+	for _, prefix := range prefixes {
+		if strings.HasPrefix(text, prefix) {
+			return true
+		}
+	}
+	return false
+}
