@@ -4,11 +4,13 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sluice/sluice/internal/cli/democmd"
+	"github.com/sluice/sluice/internal/cli/replaycmd"
 )
 
 // Commands lists what Sluice adds to the stock Benthos commands.
 func Commands() []*cli.Command {
 	return []*cli.Command{
 		democmd.Command(),
+		replaycmd.Command(),
 	}
 }

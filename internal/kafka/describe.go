@@ -16,10 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/txn"
 )
 
-const (
-	defaultTopicBytes = 1<<20 + 12 // Kafka's own default of max.message.bytes
-	minBatchBytes     = 512        // the client's least
-)
+const minBatchBytes = 512 // the client's least
 
 func (p *producer) Describe(ctx context.Context, names []string, create bool) ([]txn.Topic, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -143,7 +140,7 @@ func bound(millis string) time.Duration {
 }
 
 func (p *producer) batchBytes(topic string) int32 {
-	limit, _ := p.limits.LoadOrStore(topic, defaultTopicBytes)
+	limit, _ := p.limits.LoadOrStore(topic, txn.DefaultTopicBytes)
 	return int32(max(limit.(int), minBatchBytes))
 }
 
@@ -151,7 +148,7 @@ func (ps *Producers) guess(topic string) int {
 	if limit, ok := ps.guesses.Load(topic); ok {
 		return limit.(int)
 	}
-	return defaultTopicBytes
+	return txn.DefaultTopicBytes
 }
 
 // guessLower follows a batch that was too large though each of its records fits.

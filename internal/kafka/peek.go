@@ -41,6 +41,12 @@ func (p *Peeker) Topics(ctx context.Context) ([]string, error) {
 	return topics.Names(), err
 }
 
+// Cluster gives the cluster's id.
+func (p *Peeker) Cluster(ctx context.Context) (string, error) {
+	meta, err := readMetadata(ctx, p.client, []string{})
+	return meta.cluster, err
+}
+
 // Last gives up to n of a topic's newest committed records, oldest first.
 func (p *Peeker) Last(ctx context.Context, topic string, n int) ([]*kgo.Record, error) {
 	logs, err := p.logs(ctx, topic)
@@ -62,15 +68,10 @@ func (p *Peeker) Last(ctx context.Context, topic string, n int) ([]*kgo.Record, 
 
 // At gives the committed record at an offset.
 func (p *Peeker) At(ctx context.Context, topic string, partition int32, offset int64) (*kgo.Record, error) {
-	logs, err := p.logs(ctx, topic)
+	log, err := p.log(ctx, topic, partition)
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(logs, func(log partitionLog) bool { return log.Partition == partition })
-	if i < 0 {
-		return nil, fmt.Errorf("topic %q has no partition %d: its last is %d", topic, partition, len(logs)-1)
-	}
-	log := logs[i]
 	if offset < log.start || offset >= log.end {
 		return nil, fmt.Errorf("%s:%d has no offset %d: its committed records start at %d and end before %d", topic, partition, offset, log.start, log.end)
 	}
@@ -89,6 +90,17 @@ type partitionLog struct {
 	kadm.PartitionDetail
 	topicID    kadm.TopicID
 	start, end int64
+}
+
+func (p *Peeker) log(ctx context.Context, topic string, partition int32) (partitionLog, error) {
+	logs, err := p.logs(ctx, topic)
+	if err != nil {
+		return partitionLog{}, err
+	}
+	if partition < 0 || int(partition) >= len(logs) {
+		return partitionLog{}, fmt.Errorf("topic %q has no partition %d: its last is %d", topic, partition, len(logs)-1)
+	}
+	return logs[partition], nil
 }
 
 func (p *Peeker) logs(ctx context.Context, topic string) ([]partitionLog, error) {

@@ -80,6 +80,15 @@ func Origin(letter *record.Source) (*record.Source, error) {
 	}, nil
 }
 
+// Cause gives why a result is a dead letter, or false if it is none.
+func (r *Result) Cause() (string, bool) {
+	if !r.letter {
+		return "", false
+	}
+	i := slices.IndexFunc(r.Record.Headers, func(h record.Header) bool { return h.Key == headerError })
+	return string(r.Record.Headers[i].Value), true
+}
+
 // ownHeaders leaves out the headers of an earlier dead letter, so that they do not pile up.
 func ownHeaders(r *record.Source, room int) []record.Header {
 	headers := append(make([]record.Header, 0, len(r.Headers)+room), r.Headers...)

@@ -11,8 +11,12 @@ import (
 	"github.com/sluice/sluice/internal/record"
 )
 
-// DefaultCursorTopic holds the cursors of polls unless they name another.
-const DefaultCursorTopic = "sluice.cursors"
+const (
+	// DefaultCursorTopic holds the cursors of polls unless they name another.
+	DefaultCursorTopic = "sluice.cursors"
+	// DefaultTopicBytes is Kafka's default for max.message.bytes.
+	DefaultTopicBytes = 1<<20 + 12
+)
 
 // Topic is what a topic accepts. Knowing it spares an abort for each record that the broker would refuse.
 type Topic struct {

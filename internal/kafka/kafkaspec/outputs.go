@@ -48,18 +48,19 @@ func Publish(res *service.Resources, output *Output) (withdraw func()) {
 	}
 }
 
-// FindOutput gives the kafka_txn output with that label. It waits a moment, as Benthos builds outputs last.
+// FindOutput gives the kafka_txn output with that label or, for an empty one, any. It waits a moment, as Benthos
+// builds outputs last.
 func FindOutput(ctx context.Context, res *service.Resources, label string) (*Output, error) {
 	all, timeout := outputsOf(res), time.After(5*time.Second)
 	for {
 		all.mu.Lock()
-		found := slices.DeleteFunc(slices.Clone(all.running), func(o *Output) bool { return o.Label != label })
+		found := slices.DeleteFunc(slices.Clone(all.running), func(o *Output) bool { return label != "" && o.Label != label })
 		added := all.added
 		all.mu.Unlock()
-		if len(found) > 1 { // a component cannot tell which stream it is in
+		if len(found) > 1 && label != "" { // a component cannot tell which stream it is in
 			return nil, fmt.Errorf("%d streams have a kafka_txn output labelled %s: give each its own label", len(found), label)
 		}
-		if len(found) == 1 {
+		if len(found) > 0 {
 			return found[0], nil
 		}
 		select {
