@@ -9,7 +9,7 @@ REAL_PACKAGES ?= $(call tagged,real)
 
 export SLUICE_TEST_BINARY ?= $(CURDIR)/bin/sluice
 
-.PHONY: sluice test test-real test-browser lint
+.PHONY: sluice test test-real test-browser lint soak sabotage bench
 
 sluice:
 	go build -buildvcs=false -o bin/sluice ./cmd/sluice
@@ -26,3 +26,13 @@ test-browser: sluice
 lint:
 	go vet -tags real,browser ./...
 	golangci-lint run ./...
+
+# ARGS takes flags, and KAFKA_VERSION another release of Kafka.
+soak: sluice
+	go run ./tests/cmd/soak $(ARGS)
+
+sabotage:
+	for safeguard in commit fence order; do go run ./tests/cmd/soak -break $$safeguard -faults 20 -records 1 -rate 2000 $(ARGS) || exit; done
+
+bench: sluice
+	go run ./tests/bench $(ARGS)

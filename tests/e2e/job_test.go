@@ -30,7 +30,7 @@ type job struct {
 	rules         fields // of the rules processor
 	after         []any  // processors that follow the rules
 	sections      fields // whole top-level sections, which replace ours
-	unpacked      bool
+	way           string // "packed" or "not packed", where the test has chosen
 }
 
 // bothWays runs a test with batches packed, and with a message for each record.
@@ -40,10 +40,10 @@ func bothWays(t *testing.T, test func(*testing.T, *job)) {
 
 func bothWaysOn(t *testing.T, cluster func(testing.TB) *harness.Kafka, test func(*testing.T, *job)) {
 	t.Parallel()
-	for _, way := range []string{"packed", "unpacked"} {
-		t.Run(way, func(t *testing.T) {
+	for name, way := range map[string]string{"packed": "packed", "unpacked": "not packed"} {
+		t.Run(name, func(t *testing.T) {
 			j := newJobOn(t, cluster)
-			j.unpacked = way == "unpacked"
+			j.way = way
 			test(t, j)
 		})
 	}
@@ -91,8 +91,8 @@ func (j *job) pollRules(dsn, query string) {
 
 func (j *job) config() string {
 	processors := append([]any{fields{"rules": j.rules}}, j.after...)
-	if j.unpacked {
-		processors = append(processors, fields{"mutation": `root = content()`})
+	if j.way == "not packed" {
+		processors = append(processors, fields{"noop": fields{}})
 	}
 	config := fields{"input": fields{"kafka_txn": j.input}, "pipeline": fields{"processors": processors}, "output": fields{"kafka_txn": j.output}}
 	for name, section := range j.sections {
@@ -103,7 +103,14 @@ func (j *job) config() string {
 	return string(text)
 }
 
-func (j *job) run() *harness.Replica { return harness.Run(j.t, j.config()) }
+func (j *job) run() *harness.Replica {
+	j.t.Helper()
+	sluice := harness.Run(j.t, j.config())
+	if j.way != "" {
+		sluice.AwaitLog("Batches are " + j.way)
+	}
+	return sluice
+}
 
 // command runs a command whose last argument is the job's config.
 func (j *job) command(args ...string) (output string, code int) {

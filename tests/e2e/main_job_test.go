@@ -26,7 +26,9 @@ func TestABacklogOnTenTopicsWaitsForSlowRulesAndComesOutOnceInOrder(t *testing.T
 			sources = append(sources, j.Topic(name, w.Feed.Partitions))
 		}
 		for _, name := range w.Targets {
-			targets = append(targets, j.Topic(name, workload.TargetPartitions))
+			if name != workload.DeadLetters { // the job has its own
+				targets = append(targets, j.Topic(name, workload.TargetPartitions))
+			}
 		}
 		require.NoError(t, w.Feed.Send(t.Context(), j.Client.Client, prefix, 0, backlog, nil))
 		j.input["topics"] = sources

@@ -33,15 +33,24 @@ func TestACompressibleBacklogOn200PartitionsStaysInBoundedMemory(t *testing.T) {
 
 		j.input["topics"] = []string{wide}
 		table := j.inMySQL(everyRule)
-		link := j.Proxy()
-		link.Delay(20 * time.Millisecond)
-		j.output["seed_brokers"] = []string{link.Addr()}
+		link := j.proxied()
 		sluice := j.run()
 		j.awaitMembers(1)
 		sluice.AwaitLog(`(?i)wait.*rules`)
+		time.Sleep(2 * time.Second) // for it to fetch all that it is going to
+		link.Delay(20 * time.Millisecond)
 		require.NoError(t, table.Store(j.copyRule()))
 		harness.Eventually(t, "a tenth of the backlog to pass", func() bool { return j.Progress(wide) > len(backlog)/10 })
 		t.Logf("peak memory: %.0f MiB", sluice.PeakMiB())
 		assert.Less(t, sluice.PeakMiB(), float64(boundMiB))
 	})
+}
+
+func TestABatchPastTheDecompressionLimitIsReportedAndOtherPartitionsFlow(t *testing.T) {
+	j := newJob(t)
+	j.squeezed(300 << 20).Send(&kgo.Record{Topic: j.in, Value: make([]byte, 260<<20)})
+	j.run().AwaitLog(`level=error.*` + j.in + `:0.*decompress`)
+	j.feedTo(j.in, 1, "flows")
+	j.expect(j.out, "flows")
+	assert.Equal(t, 1, j.Progress(j.in))
 }

@@ -121,9 +121,9 @@ func TestTwoClustersNeedAtLeastOnce(t *testing.T) {
 		j.output["seed_brokers"], j.output["dead_letter_topic"] = []string{other.Brokers}, other.Topic("dead", 1)
 		j.inline(rule{ID: "copy", TargetTopic: abroad})
 		j.feed(numbers(0, 100)...)
-		refused := j.run()
-		assert.NotZero(t, refused.AwaitExit())
-		assert.Contains(t, refused.Log(), "at_least_once")
+		refusal, code := j.command("run")
+		assert.NotZero(t, code)
+		assert.Contains(t, refusal, "at_least_once")
 
 		j.input["delivery"] = "at_least_once"
 		j.run()

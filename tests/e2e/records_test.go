@@ -57,9 +57,6 @@ func TestAHeaderCannotChooseTheTopicThatNoRuleSets(t *testing.T) {
 
 func TestNullEmptyAndTheTextNullStayDistinctAndKeepTheirTime(t *testing.T) {
 	bothWays(t, func(t *testing.T, j *job) {
-		if j.unpacked { // a mutation would rewrite the values
-			j.unpacked, j.after = false, []any{fields{"noop": fields{}}}
-		}
 		lastWeek := time.Now().AddDate(0, 0, -6).Truncate(time.Millisecond)
 		values := [][]byte{nil, {}, []byte("null")}
 		for _, value := range values {

@@ -15,7 +15,7 @@ import (
 )
 
 // Patience bounds every wait. It is long because it only has to tell a stall from a busy machine.
-const Patience = 90 * time.Second
+const Patience = 60 * time.Second
 
 // Env gives the address in a SLUICE_TEST_* variable.
 func Env(t testing.TB, name string) string {

@@ -7,6 +7,8 @@ import (
 	"net"
 	"strconv"
 	"sync"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // A KafkaProxy knows Kafka's framing, so it keeps clients from going round it and can pick out single requests.
@@ -18,6 +20,7 @@ type KafkaProxy struct {
 	mu       sync.Mutex
 	traps    []*Trap
 	observer func(Request)
+	blocked  sync.Map // kmsg.Key → a channel that closes at its release
 }
 
 // Kafka proxies every broker of a cluster, each given as the host:port that it advertises.
@@ -49,6 +52,13 @@ func (k *KafkaProxy) Observe(observer func(Request)) {
 	k.observer = observer
 }
 
+// Block keeps every request of a kind from the brokers until it is released.
+func (k *KafkaProxy) Block(key kmsg.Key) (release func()) {
+	released := make(chan struct{})
+	k.blocked.Store(key, released)
+	return sync.OnceFunc(func() { close(released) })
+}
+
 func (k *KafkaProxy) relay(client, server net.Conn) {
 	var trapped sync.Map // correlation id → *Trap
 	go func() {
@@ -72,10 +82,13 @@ func (k *KafkaProxy) relay(client, server net.Conn) {
 			return
 		}
 		request := Request(frame)
+		if released, ok := k.blocked.Load(request.Key()); ok {
+			<-released.(chan struct{})
+		}
 		trap := k.trapFor(request)
 		if trap != nil {
 			trapped.Store(request.correlation(), trap)
-			trap.catch()
+			trap.catch(request)
 		}
 		if _, err := server.Write(frame); err != nil {
 			return

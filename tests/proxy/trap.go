@@ -33,6 +33,7 @@ func (r Request) Decode() (kmsg.Request, error) {
 // A Trap catches the next request of one kind.
 type Trap struct {
 	Caught   chan struct{} // closed when the request comes
+	Request  Request       // set by then
 	Answered chan struct{} // closed when the broker has replied to it
 	Release  func()        // forwards the request, even if its client has hung up since
 
@@ -75,7 +76,8 @@ func (k *KafkaProxy) trapFor(request Request) *Trap {
 	return trap
 }
 
-func (t *Trap) catch() {
+func (t *Trap) catch(request Request) {
+	t.Request = request
 	close(t.Caught)
 	<-t.released
 }

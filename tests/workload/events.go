@@ -40,7 +40,7 @@ var Events = Workload{
       processors:
         - unarchive: { format: json_array }
         - mutation: meta target_topic = if this.exists("event_id") { "${OUT}alerts" } else { "${OUT}clean.purchase" }`,
-	Targets: []string{"clean.view", "clean.click", "clean.purchase", "alerts"},
+	Targets: []string{"clean.view", "clean.click", "clean.purchase", "alerts", DeadLetters},
 	Results: func(i int) (results []Result) {
 		e := newEvent(i)
 		if e.kind == "purchase" && e.cents > 90000 {

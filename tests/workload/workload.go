@@ -25,7 +25,7 @@ type Workload struct {
 	Tables   map[string]Table
 	Bloblang string // the same rules as a YAML list of stock processors
 	Targets  []string
-	Results  func(i int) []Result // in the order of their emission
+	Results  func(i int) []Result // those for one topic in the order of their emission
 }
 
 // A Result is a record that is due. Its value is made only when asked for.

@@ -1,0 +1,71 @@
+// Soak runs the fault suite at length. With -break, it runs it on a Sluice that is broken on purpose, and passes
+// only if the checker finds anomalies.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/sluice/sluice/tests/faults"
+	"github.com/sluice/sluice/tests/process"
+)
+
+func main() {
+	options := faults.Options{Journal: os.Stdout}
+	flag.Uint64Var(&options.Seed, "seed", rand.Uint64N(1e6), "fixes the faults and their lengths")
+	flag.IntVar(&options.Faults, "faults", 200, "faults to inflict")
+	flag.IntVar(&options.Records, "records", 5_000_000, "the fewest records to send")
+	flag.IntVar(&options.Rate, "rate", 8500, "records a second")
+	flag.DurationVar(&options.Every, "every", 1500*time.Millisecond, "the mean pause between faults")
+	kinds := flag.String("kinds", "", "only these of "+strings.Join(faults.Kinds(), ","))
+	broken := flag.String("break", "", "commit, fence or order")
+	flag.Parse()
+	options.Kinds = strings.Fields(strings.ReplaceAll(*kinds, ",", " "))
+	if err := run(options, *broken); err != nil {
+		fmt.Fprintln(os.Stderr, "soak:", err)
+		os.Exit(1)
+	}
+}
+
+func run(options faults.Options, broken string) (err error) {
+	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer cancel()
+	if options.Logs, err = os.MkdirTemp("", "sluice-soak-"); err != nil {
+		return err
+	}
+	fmt.Println("The replicas' logs are in", options.Logs)
+	sabotage, sabotaged := faults.Sabotages[broken]
+	switch {
+	case sabotaged:
+		options.Kinds = sabotage.Kinds
+		options.Binary, err = sabotage.Build(options.Logs)
+	case broken == "":
+		options.Binary, err = process.Sluice()
+	default:
+		err = fmt.Errorf("cannot break %q: choose commit, fence or order", broken)
+	}
+	if err != nil {
+		return err
+	}
+	report, err := faults.Run(ctx, options)
+	if err != nil {
+		return err
+	}
+	fmt.Println(report)
+	if !sabotaged {
+		return report.Err()
+	}
+	if report.Err() == nil {
+		return errors.New("the checker found nothing, though Sluice was broken")
+	}
+	fmt.Println("The checker caught the broken", broken+".")
+	return os.RemoveAll(options.Logs)
+}

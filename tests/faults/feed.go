@@ -1,0 +1,77 @@
+package faults
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/tests/topics"
+	"github.com/sluice/sluice/tests/workload"
+)
+
+// feed sends records at the run's rate, with aborted ones among them, until calm is closed and enough are sent.
+func (s *stage) feed(ctx context.Context, calm <-chan struct{}) (sent int, err error) {
+	var aborting errgroup.Group
+	aborting.Go(func() error { return s.feedAborted(ctx, calm) })
+	began := time.Now()
+	pace := func(i int) {
+		if i%100 == 0 {
+			sleep(ctx, time.Until(began.Add(time.Duration(i)*time.Second/time.Duration(s.Rate))))
+		}
+	}
+	for ; err == nil && (sent < s.Records || !isClosed(calm)); sent += s.Rate {
+		err = job.Feed.Send(ctx, s.client.Client, in, sent, sent+s.Rate, pace)
+	}
+	if err != nil {
+		return sent, err
+	}
+	if err := aborting.Wait(); err != nil {
+		return sent, err
+	}
+	// Each partition ends in a record, not in a marker that a consumer need not commit.
+	lanes := job.Feed.Lanes()
+	return sent + lanes, job.Feed.Send(ctx, s.client.Client, in, sent, sent+lanes, nil)
+}
+
+// feedAborted writes transactions to the sources and aborts them. It leaves none open.
+func (s *stage) feedAborted(ctx context.Context, calm <-chan struct{}) error {
+	for ctx.Err() == nil {
+		upstream, err := topics.Connect(s.kafka.Addrs(), kgo.TransactionalID("upstream"), kgo.TransactionTimeout(5*time.Second))
+		if err != nil {
+			return err
+		}
+		for err == nil && !isClosed(calm) {
+			sleep(ctx, time.Second)
+			err = abortSome(ctx, upstream.Client)
+		}
+		upstream.Close() // after a broker's fault it may be beyond use; the next one fences it
+		if isClosed(calm) {
+			break
+		}
+	}
+	for ; ; sleep(ctx, 200*time.Millisecond) {
+		if hidden, err := s.client.Unsettled(ctx, sources...); hidden == 0 || err != nil {
+			return err
+		}
+	}
+}
+
+func abortSome(ctx context.Context, upstream *kgo.Client) error {
+	if err := upstream.BeginTransaction(); err != nil {
+		return err
+	}
+	err := job.Feed.Send(ctx, upstream, in, workload.FirstAborted, workload.FirstAborted+3*job.Feed.Lanes(), nil)
+	return errors.Join(err, upstream.EndTransaction(ctx, kgo.TryAbort))
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,125 @@
+// Package faults runs replicas of Sluice under load on a cluster of three brokers, does to them all that goes wrong
+// in production, and has the checker read the outcome.
+package faults
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/tests/checker"
+	"github.com/sluice/sluice/tests/workload"
+)
+
+// stallLimit is how long healthy replicas may go without a commit.
+const stallLimit = 2 * time.Minute
+
+// Options describe a run. It lasts until it has had both its faults and its records.
+type Options struct {
+	Binary  string
+	Seed    uint64
+	Faults  int
+	Records int
+	Rate    int           // records a second
+	Every   time.Duration // the mean time between faults
+	Kinds   []string      // of fault; all if empty
+	Logs    string        // a folder for the configs and the replicas' logs
+	Journal io.Writer     // gets a line for each fault
+}
+
+// A Report is the outcome of a run that came to its end.
+type Report struct {
+	checker.Verdict
+	Records      int
+	Faults       map[string]int
+	AmidProgress int // faults that came after a commit since the one before
+}
+
+func (r Report) String() string {
+	faults := 0
+	for _, n := range r.Faults {
+		faults += n
+	}
+	return fmt.Sprintf("records=%d faults=%d amid_progress=%d %s\n%v", r.Records, faults, r.AmidProgress, r.Verdict, r.Faults)
+}
+
+// Run carries out a run. Anomalies are in the report; an error is a replica that exited or stalled, or a fault of the rig.
+func Run(ctx context.Context, options Options) (report Report, err error) {
+	s := &stage{Options: options, began: time.Now()}
+	defer s.close()
+	if err := s.setUp(ctx); err != nil {
+		return report, err
+	}
+	running, runCtx := errgroup.WithContext(ctx)
+	calm := make(chan struct{})
+	running.Go(func() error {
+		defer close(calm)
+		return s.torment(runCtx, &report)
+	})
+	running.Go(func() (err error) {
+		report.Records, err = s.feed(runCtx, calm)
+		return err
+	})
+	if err := running.Wait(); err != nil {
+		return report, err
+	}
+	s.logf("draining %d records", report.Records)
+	if err := s.drain(ctx); err != nil {
+		return report, err
+	}
+	s.logf("checking")
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	check := checker.New(job, out, report.Records)
+	err = s.client.Read(ctx, workload.Prefixed(out, job.Targets), check.Observe)
+	report.Verdict = check.Verdict(nil)
+	return report, err
+}
+
+// drain waits for the replicas to commit all that was sent, and stops them.
+func (s *stage) drain(ctx context.Context) error {
+	stored, err := s.client.Stored(ctx, sources...)
+	if err != nil {
+		return err
+	}
+	for s.committed < stored {
+		if err := s.checkReplicas(); err != nil {
+			return err
+		}
+		if !s.awaitProgress(ctx, stallLimit) {
+			return fmt.Errorf("stalled at %d of %d offsets for %s, with no fault in force", s.committed, stored, stallLimit)
+		}
+	}
+	if err := s.checkReplicas(); err != nil {
+		return err
+	}
+	for _, r := range s.replicas {
+		if _, err := r.Terminate(time.Minute); err != nil {
+			return fmt.Errorf("%s: %w", r, err)
+		}
+	}
+	return nil
+}
+
+// awaitProgress says whether the group has committed more since the last call, or does within the limit.
+func (s *stage) awaitProgress(ctx context.Context, limit time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for ; ctx.Err() == nil; sleep(ctx, 200*time.Millisecond) {
+		if now, err := s.client.Committed(ctx, group); err == nil && now > s.committed {
+			s.committed = now
+			return true
+		}
+	}
+	return false
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

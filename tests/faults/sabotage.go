@@ -1,0 +1,69 @@
+package faults
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sluice/sluice/tests/process"
+)
+
+// A Sabotage breaks one safeguard of Sluice, to show that the suite would notice.
+type Sabotage struct {
+	Kinds []string // the faults that the safeguard is there for
+
+	file, old, new string
+}
+
+// Sabotages holds each by its name.
+var Sabotages = map[string]Sabotage{
+	// Offsets commit after the transaction, not in it.
+	"commit": {[]string{"kill", "cut", "lost-reply"}, "internal/txn/epoch.go", "case e.conf.AtLeastOnce:", "case true:"},
+	// Offsets commit with no word of the member that read them.
+	"fence": {
+		[]string{"evict"}, "internal/txn/epoch.go", "progress := e.share.Progress(positions)",
+		`progress := e.share.Progress(positions); progress.Member.Generation, progress.Member.ID, progress.Member.Instance = -1, "", ""`,
+	},
+	// A batch's first and last results change places.
+	"order": {
+		[]string{"kill"}, "internal/txn/writer.go", "return w.producer.Produce(",
+		"last := len(p.results) - 1; p.results[0], p.results[last] = p.results[last], p.results[0]; return w.producer.Produce(",
+	},
+}
+
+// Build compiles the broken Sluice into a folder, and leaves the source as it is.
+func (s Sabotage) Build(dir string) (binary string, err error) {
+	original, broken, err := s.apply()
+	if err != nil {
+		return "", err
+	}
+	binary, patched, overlay := filepath.Join(dir, "sluice"), filepath.Join(dir, "patched"), filepath.Join(dir, "overlay.json")
+	mapping, err := json.Marshal(map[string]any{"Replace": map[string]string{original: patched}})
+	if err != nil {
+		return "", err
+	}
+	for path, text := range map[string][]byte{patched: []byte(broken), overlay: mapping} {
+		if err := os.WriteFile(path, text, 0o600); err != nil {
+			return "", err
+		}
+	}
+	return binary, process.Build(binary, "-overlay", overlay)
+}
+
+func (s Sabotage) apply() (path, broken string, err error) {
+	root, err := process.Root()
+	if err != nil {
+		return "", "", err
+	}
+	path = filepath.Join(root, s.file)
+	source, err := os.ReadFile(path)
+	if err != nil {
+		return "", "", err
+	}
+	if n := strings.Count(string(source), s.old); n != 1 {
+		return "", "", fmt.Errorf("%s holds %q %d times, not once: update tests/faults/sabotage.go", s.file, s.old, n)
+	}
+	return path, strings.Replace(string(source), s.old, s.new, 1), nil
+}
