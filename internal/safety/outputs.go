@@ -17,7 +17,9 @@ const (
 )
 
 var outputDecisions = []Decision{
-	{Kind: configfile.Output, Names: names(KafkaTxn), Note: "Exactly once."},
+	{Kind: configfile.Output, Names: names(KafkaTxn), Note: "Exactly once.", Hazards: []Hazard{
+		{"with `batching`", rebatchHarm, rebatchRemedy, func(s site) bool { return batches(s, "batching") }},
+	}},
 	{Kind: configfile.Output, Names: names("cache", "file", "http_server", "socket", "stdout", "subprocess", "websocket"), Note: "At least once: the position commits after the write."},
 	{Kind: configfile.Output, Names: names("http_client"), Note: "At least once: the position commits after the write.", Hazards: []Hazard{untimedBatching}},
 	{Kind: configfile.Output, Names: names("drop"), Note: "What you route there counts as delivered."},

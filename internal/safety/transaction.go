@@ -22,9 +22,9 @@ func checkTransaction(config *configfile.Config, inputs, outputs []*configfile.C
 			refuse(output, "Give both the same `transactional_id`",
 				"its `transactional_id` is not that of %s, so a crash between their two commits would double records", outputs[0].Path)
 		}
-		if apart(output, outputs[0]) {
+		if differ(strings.Join(seeds(output), ","), strings.Join(seeds(outputs[0]), ",")) {
 			refuse(output, sameSeeds+"; otherwise run a job for each",
-				"it shares no broker with %s, and a transaction cannot span two clusters", outputs[0].Path)
+				"its `seed_brokers` are not those of %s, and a transaction cannot span two clusters", outputs[0].Path)
 		}
 	}
 	for _, input := range inputs {
@@ -58,10 +58,9 @@ func apart(a, b *configfile.Component) bool {
 func seeds(c *configfile.Component) (all []string) {
 	entries, _ := c.Value("seed_brokers").([]any)
 	for _, entry := range entries {
-		for _, seed := range strings.Fields(strings.ReplaceAll(fmt.Sprint(entry), ",", " ")) {
-			all = append(all, strings.TrimSuffix(strings.ToLower(seed), ":9092"))
-		}
+		all = append(all, strings.Fields(strings.ReplaceAll(fmt.Sprint(entry), ",", " "))...)
 	}
+	slices.Sort(all)
 	return all
 }
 

@@ -1,0 +1,128 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Reader is what a kafka_txn input needs.
+type Reader struct {
+	Topics []string          // nil for a pattern
+	Reads  func(string) bool // says whether a topic is one of its sources
+	Group  string
+}
+
+// Sources is what CheckReader has learned that bears on the outputs.
+type Sources struct {
+	Topics        []string
+	LargestRecord int // that one of them takes
+}
+
+// CheckReader examines the source topics and the consumer group.
+func (c *Cluster) CheckReader(ctx context.Context, reader Reader) (sources Sources) {
+	names := reader.Topics
+	if names == nil {
+		all, err := c.admin.ListTopics(ctx)
+		if err != nil {
+			c.unchecked("the source topics", err)
+			return sources
+		}
+		if names = slices.DeleteFunc(all.Names(), func(name string) bool { return !reader.Reads(name) }); len(names) == 0 {
+			c.report.Warn("no topic that this user can see matches the pattern", "Check it: it must match whole names, as events-.* does. A new topic is picked up when it appears.")
+		}
+	}
+	partitions := 0
+	for _, t := range c.describe(ctx, names...) {
+		if c.usable("source topic", t, kadm.OpRead) {
+			sources.Topics, partitions = append(sources.Topics, t.name), partitions+len(t.partitions)
+			sources.LargestRecord = max(sources.LargestRecord, t.settings.number("max.message.bytes"))
+		}
+	}
+	if len(sources.Topics) > 0 {
+		c.report.OK("%s can be read: %s", few(sources.Topics), plural(partitions, "partition"))
+	}
+	c.checkInternal(ctx, "__consumer_offsets", "offsets.topic.replication.factor", "no consumer group can form", c.brokerSettings(ctx))
+	if c.mayJoin(ctx, reader.Group) {
+		c.checkGroup(ctx, reader.Group, sources.Topics)
+	}
+	return sources
+}
+
+// mayJoin sends the heartbeat of a member that does not exist. A broker checks the permission before the member.
+func (c *Cluster) mayJoin(ctx context.Context, group string) bool {
+	request := kmsg.NewPtrHeartbeatRequest()
+	request.Group, request.MemberID, request.Generation = group, "sluice-doctor", -1
+	response, err := request.RequestWith(ctx, c.client.Broker(int(c.broker)))
+	switch {
+	case err != nil:
+		c.unchecked("group "+group, err)
+	case errors.Is(kerr.ErrorForCode(response.ErrorCode), kerr.GroupAuthorizationFailed):
+		c.report.Fault(fmt.Sprintf("group %s: this user lacks the Read permission", group), grant("Read", "--group "+group))
+	default:
+		return true
+	}
+	return false
+}
+
+func (c *Cluster) checkGroup(ctx context.Context, group string, topics []string) {
+	// To ask for a group's coordinator would make a new cluster create its offsets topic.
+	listed, err := c.admin.ListGroups(ctx)
+	if _, exists := listed[group]; !exists && err == nil {
+		c.report.OK("group %s is new, so it begins at start_offset", group)
+		return
+	}
+	described, err := c.admin.DescribeGroups(ctx, group)
+	if err = cmp.Or(err, described.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		c.unchecked("group "+group, err)
+		return
+	}
+	members := described[group].Members
+	// Every replica of Sluice has an instance id, its own or a random one.
+	if i := slices.IndexFunc(members, func(m kadm.DescribedGroupMember) bool { return m.InstanceID == nil }); i >= 0 {
+		c.report.Fault(fmt.Sprintf("group %s has a member that is not Sluice: client %q at %s, which takes partitions from the job", group, members[i].ClientID, members[i].ClientHost),
+			"Stop that consumer, or give the job a consumer_group of its own.")
+	}
+	if lag, known := c.checkOffsets(ctx, group, topics); known {
+		c.report.OK("group %s has %s, and is %s behind", group, plural(len(members), "member"), plural(int(lag), "offset"))
+	}
+}
+
+func (c *Cluster) checkOffsets(ctx context.Context, group string, topics []string) (lag int64, known bool) {
+	if len(topics) == 0 {
+		return 0, false
+	}
+	// In this order, a job that is running cannot seem to be out of range.
+	starts, startErr := c.admin.ListStartOffsets(ctx, topics...)
+	committed, err := c.admin.FetchOffsets(ctx, group)
+	ends, endErr := c.admin.ListEndOffsets(ctx, topics...)
+	if err := cmp.Or(err, startErr, endErr, starts.Error(), ends.Error()); err != nil {
+		c.unchecked("the offsets of group "+group, err)
+		return 0, false
+	}
+	var outside []string
+	ends.Each(func(end kadm.ListedOffset) {
+		start := starts[end.Topic][end.Partition].Offset
+		at, has := committed.Lookup(end.Topic, end.Partition)
+		if !has || at.At < 0 {
+			at.At = start
+		}
+		if at.At < start || at.At > end.Offset {
+			outside = append(outside, fmt.Sprintf("%s:%d (at %d, where the log runs from %d to %d)", end.Topic, end.Partition, at.At, start, end.Offset))
+		}
+		lag += end.Offset - at.At
+	})
+	if len(outside) > 0 {
+		slices.Sort(outside)
+		c.report.Fault(fmt.Sprintf("group %s is outside the log on %s: records were deleted before they were read, or the topic was recreated", group, few(outside)),
+			fmt.Sprintf("To go on with what is left, stop the job and run kafka-consumer-groups.sh --bootstrap-server BROKER --group %s "+
+				"--reset-offsets --to-earliest --execute --topic TOPIC:PARTITION", group))
+	}
+	return lag, len(outside) == 0
+}
