@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"net/http"
 	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -18,6 +19,8 @@ type process struct {
 	close context.CancelFunc
 
 	command invocation // zero for one that reads no config through Benthos
+	res     *service.Resources
+	guarded bool // a stream has an input that safety guards
 	ready   readiness
 	stopper stopper
 }
@@ -48,6 +51,7 @@ func (p *process) configParsed(conf *service.ParsedConfig) error {
 		}
 	}
 	res := conf.Resources()
+	p.res, p.guarded = res, slices.ContainsFunc(streams, safety.Guarded)
 	p.choosePacking(res, streams)
 	p.stopper.configure(conf, len(streams) > 0 && !slices.ContainsFunc(streams, func(s *configfile.Config) bool { return !safety.Replayable(s) }))
 	p.ready.manyStreams = p.command.is("streams")
@@ -76,9 +80,29 @@ func (p *process) choosePacking(res *service.Resources, streams []*configfile.Co
 }
 
 func (p *process) streamStarted(stream *service.RunningStreamSummary) error {
+	if err := p.seal(); err != nil {
+		return err
+	}
 	p.ready.stream.Store(stream)
 	p.stopper.watch(p.ctx, p.close)
 	return nil
+}
+
+// seal keeps the streams that were checked as they are, and guarded inputs out of any that come later: Benthos
+// builds those from configs that it does not show us.
+func (p *process) seal() error {
+	hasAPI := p.command.is("streams") && !p.command.Bool("no-api")
+	if !hasAPI && !p.command.watches() {
+		return nil
+	}
+	bridge.Seal(p.res)
+	if !hasAPI || !p.guarded {
+		return nil
+	}
+	return registerEndpoint(p.res, "/resources/{type}/{id}", "Refused: a stream with kafka_txn or a stored cursor may use the resource.",
+		func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "A stream with kafka_txn or a stored cursor may use this resource, and a change to it could not be checked. Edit its file, and restart.", http.StatusForbidden)
+		})
 }
 
 // finish comes after a command that gave no error, or that has printed its errors itself, as `lint` does.

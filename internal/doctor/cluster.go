@@ -116,6 +116,11 @@ func (c *Cluster) unchecked(what string, err error) {
 	c.report.Warn(fmt.Sprintf("%s could not be checked: %v", what, err), "Run this again; if it persists, the brokers' logs say why.")
 }
 
+// alter gives the command that changes a topic's setting.
+func alter(topic, setting string) string {
+	return fmt.Sprintf("kafka-configs.sh --bootstrap-server BROKER --alter --topic %s --add-config %s", topic, setting)
+}
+
 // grant gives the remedy for a missing ACL.
 func grant(operation, resource string) string {
 	return fmt.Sprintf("Grant it: kafka-acls.sh --bootstrap-server BROKER --add --allow-principal User:NAME --operation %s %s", operation, resource)

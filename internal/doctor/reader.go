@@ -21,7 +21,7 @@ type Reader struct {
 
 // Sources is what CheckReader has learned that bears on the outputs.
 type Sources struct {
-	Topics        []string
+	Readable      []string
 	LargestRecord int // that one of them takes
 }
 
@@ -41,16 +41,16 @@ func (c *Cluster) CheckReader(ctx context.Context, reader Reader) (sources Sourc
 	partitions := 0
 	for _, t := range c.describe(ctx, names...) {
 		if c.usable("source topic", t, kadm.OpRead) {
-			sources.Topics, partitions = append(sources.Topics, t.name), partitions+len(t.partitions)
+			sources.Readable, partitions = append(sources.Readable, t.name), partitions+len(t.partitions)
 			sources.LargestRecord = max(sources.LargestRecord, t.settings.number("max.message.bytes"))
 		}
 	}
-	if len(sources.Topics) > 0 {
-		c.report.OK("%s can be read: %s", few(sources.Topics), plural(partitions, "partition"))
+	if len(sources.Readable) > 0 {
+		c.report.OK("%s can be read: %s", few(sources.Readable), plural(partitions, "partition"))
 	}
 	c.checkInternal(ctx, "__consumer_offsets", "offsets.topic.replication.factor", "no consumer group can form", c.brokerSettings(ctx))
 	if c.mayJoin(ctx, reader.Group) {
-		c.checkGroup(ctx, reader.Group, sources.Topics)
+		c.checkGroup(ctx, reader.Group, sources.Readable)
 	}
 	return sources
 }
@@ -106,23 +106,29 @@ func (c *Cluster) checkOffsets(ctx context.Context, group string, topics []strin
 		c.unchecked("the offsets of group "+group, err)
 		return 0, false
 	}
-	var outside []string
+	var before, past []string
 	ends.Each(func(end kadm.ListedOffset) {
 		start := starts[end.Topic][end.Partition].Offset
 		at, has := committed.Lookup(end.Topic, end.Partition)
-		if !has || at.At < 0 {
-			at.At = start
+		switch partition := fmt.Sprintf("%s:%d", end.Topic, end.Partition); {
+		case !has || at.At < 0:
+		case at.At < start:
+			before = append(before, fmt.Sprintf("%s (offsets %d to %d)", partition, at.At, start-1))
+		case at.At > end.Offset:
+			past = append(past, partition)
 		}
-		if at.At < start || at.At > end.Offset {
-			outside = append(outside, fmt.Sprintf("%s:%d (at %d, where the log runs from %d to %d)", end.Topic, end.Partition, at.At, start, end.Offset))
-		}
-		lag += end.Offset - at.At
+		lag += max(end.Offset-max(at.At, start), 0)
 	})
-	if len(outside) > 0 {
-		slices.Sort(outside)
-		c.report.Fault(fmt.Sprintf("group %s is outside the log on %s: records were deleted before they were read, or the topic was recreated", group, few(outside)),
-			fmt.Sprintf("To go on with what is left, stop the job and run kafka-consumer-groups.sh --bootstrap-server BROKER --group %s "+
-				"--reset-offsets --to-earliest --execute --topic TOPIC:PARTITION", group))
+	slices.Sort(before)
+	slices.Sort(past)
+	if len(before) > 0 {
+		c.report.Warn(fmt.Sprintf("records were deleted before group %s read them: %s", group, few(before)),
+			"The job logs the loss and goes on. Raise the topics' retention.ms above the longest time for which it may be down.")
 	}
-	return lag, len(outside) == 0
+	if len(past) > 0 {
+		c.report.Fault(fmt.Sprintf("group %s is past the end of %s, so the topic was recreated or has lost records", group, few(past)),
+			fmt.Sprintf("To read what is there, stop the job and run kafka-consumer-groups.sh --bootstrap-server BROKER --group %s "+
+				"--reset-offsets --to-earliest --execute --topic %s", group, past[0]))
+	}
+	return lag, len(past) == 0
 }

@@ -104,13 +104,12 @@ func (c *Cluster) checkDurability(t topic) {
 	if len(t.partitions) == 0 {
 		return
 	}
-	alter := fmt.Sprintf("kafka-configs.sh --bootstrap-server BROKER --alter --topic %s --add-config ", t.name)
 	replicas, needed := len(t.partitions[0].Replicas), t.settings.number("min.insync.replicas")
 	short := slices.IndexFunc(t.partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return len(p.ISR) < needed })
 	switch {
 	case needed > replicas:
 		c.report.Fault(fmt.Sprintf("topic %s has %s but min.insync.replicas=%d, so writes to it are refused or wait", t.name, plural(replicas, "replica"), needed),
-			fmt.Sprintf("Add replicas, or run %smin.insync.replicas=%d", alter, replicas))
+			"Add replicas, or run "+alter(t.name, "min.insync.replicas="+strconv.Itoa(replicas)))
 	case short >= 0:
 		c.report.Fault(fmt.Sprintf("topic %s: partition %d has fewer than %d replicas in sync, so writes to it are refused", t.name, t.partitions[short].Partition, needed),
 			fmt.Sprintf("Bring back the brokers that hold it: %v.", t.partitions[short].Replicas))
@@ -118,10 +117,10 @@ func (c *Cluster) checkDurability(t topic) {
 		c.report.Warn(fmt.Sprintf("topic %s has one replica, so its committed records are lost with that broker's disk", t.name),
 			"Raise its replication factor with kafka-reassign-partitions.sh.")
 	case replicas > 2 && needed == 1:
-		c.report.Warn(fmt.Sprintf("topic %s has min.insync.replicas=1, so a record may commit while only one broker has it", t.name), "Run "+alter+"min.insync.replicas=2")
+		c.report.Warn(fmt.Sprintf("topic %s has min.insync.replicas=1, so a record may commit while only one broker has it", t.name), "Run "+alter(t.name, "min.insync.replicas=2"))
 	}
 	if t.settings["unclean.leader.election.enable"] == "true" {
-		c.report.Warn(fmt.Sprintf("topic %s allows unclean leader elections, which discard committed records", t.name), "Run "+alter+"unclean.leader.election.enable=false")
+		c.report.Warn(fmt.Sprintf("topic %s allows unclean leader elections, which discard committed records", t.name), "Run "+alter(t.name, "unclean.leader.election.enable=false"))
 	}
 }
 

@@ -112,15 +112,14 @@ func (c *Cluster) writable(ctx context.Context, role string, t topic, w Writer) 
 }
 
 func (c *Cluster) checkDeadLetters(t topic, sources Sources) {
-	alter := fmt.Sprintf("Run kafka-configs.sh --bootstrap-server BROKER --alter --topic %s --add-config ", t.name)
 	if t.compacted() {
 		c.report.Fault(fmt.Sprintf("dead-letter topic %s is compacted: it refuses letters with no key, and discards all but the last of each key", t.name),
-			alter+"cleanup.policy=delete")
+			"Run "+alter(t.name, "cleanup.policy=delete"))
 	}
 	const headerRoom = 16 << 10
 	if limit := t.settings.number("max.message.bytes"); t.settings != nil && limit < sources.LargestRecord {
 		c.report.Warn(fmt.Sprintf("dead-letter topic %s takes %d bytes, where a source takes %d; a partition waits at a failed record that does not fit", t.name, limit, sources.LargestRecord),
-			fmt.Sprintf("%smax.message.bytes=%d", alter, sources.LargestRecord+headerRoom))
+			"Run "+alter(t.name, fmt.Sprint("max.message.bytes=", sources.LargestRecord+headerRoom)))
 	}
 }
 

@@ -22,6 +22,8 @@ func PackingObstacle(config *configfile.Config) string {
 		return "the output has processors"
 	case output.Value("batching") != nil:
 		return "the output has batching"
+	case output.Value("metadata") != nil:
+		return "the output writes metadata as headers"
 	case config.Buffer != nil && config.Buffer.Name != "none":
 		return "there is a buffer"
 	case config.Tracer != nil && config.Tracer.Name != "none":

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/kafka"
+	"github.com/sluice/sluice/internal/txn"
 )
 
 // checkTransaction refuses outputs that cannot commit together with each other and with an input's position.
@@ -32,6 +34,14 @@ func checkTransaction(config *configfile.Config, inputs, outputs []*configfile.C
 			refuse(outputs[0], sameSeeds+"; otherwise accept duplicates with `delivery: at_least_once` on the input",
 				"it shares no broker with %s, and offsets cannot commit in another cluster's transaction, so a crash would double records", input.Path)
 		}
+		for _, output := range outputs {
+			for _, field := range []string{"topic", "dead_letter_topic"} {
+				if topic := output.Text(field); input.Text("delivery") != "at_least_once" && reads(input, topic) {
+					refuse(output, "Write to another topic, or take this one out of the input's `topics`",
+						"its `%s` is %s, which %s reads, so records would go round for ever", field, topic, input.Path)
+				}
+			}
+		}
 		label := input.Text("cursor", "commit_with")
 		named := func(output *configfile.Component) bool { return !differ(output.Label, label) }
 		if label != "" && !slices.ContainsFunc(outputs, named) && !lacksResource(config.Output) {
@@ -40,6 +50,16 @@ func checkTransaction(config *configfile.Config, inputs, outputs []*configfile.C
 		}
 	}
 	return refusals
+}
+
+// reads is false for an input whose config is faulty, which its constructor reports.
+func reads(input *configfile.Component, topic string) bool {
+	topics := commaList(input, "topics")
+	if input.Flag("regexp_topics") {
+		topics = list(input, "topics")
+	}
+	subscription, err := kafka.Subscribe(topics, input.Flag("regexp_topics"))
+	return err == nil && txn.LegalTopic(topic) && subscription.Includes(topic)
 }
 
 // differ is false where an unset variable leaves it open, as under `lint --skip-env-var-check`.
@@ -55,13 +75,20 @@ func apart(a, b *configfile.Component) bool {
 	return len(seeds(a)) > 0 && len(seeds(b)) > 0
 }
 
-func seeds(c *configfile.Component) (all []string) {
-	entries, _ := c.Value("seed_brokers").([]any)
+func seeds(c *configfile.Component) []string {
+	return slices.Sorted(slices.Values(commaList(c, "seed_brokers")))
+}
+
+func commaList(c *configfile.Component, field string) []string {
+	return strings.Fields(strings.ReplaceAll(strings.Join(list(c, field), ","), ",", " "))
+}
+
+func list(c *configfile.Component, field string) (texts []string) {
+	entries, _ := c.Value(field).([]any)
 	for _, entry := range entries {
-		all = append(all, strings.Fields(strings.ReplaceAll(fmt.Sprint(entry), ",", " "))...)
+		texts = append(texts, fmt.Sprint(entry))
 	}
-	slices.Sort(all)
-	return all
+	return texts
 }
 
 // lacksResource says whether an output refers to a resource in a file that was not given.
