@@ -12,6 +12,11 @@ import (
 func flagsFirst(commands []*cli.Command, args []string) []string {
 	var command *cli.Command
 	start := 1
+	for start < len(args) && isFlag(args[start]) { // of the root, such as -e, which all take a value here
+		if start++; !strings.Contains(args[start-1], "=") {
+			start++
+		}
+	}
 	for ; start < len(args); start++ {
 		i := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(args[start]) })
 		if i < 0 {

@@ -38,7 +38,7 @@ func checkTransaction(config *configfile.Config, inputs, outputs []*configfile.C
 			for _, field := range []string{"topic", "dead_letter_topic"} {
 				if topic := output.Text(field); input.Text("delivery") != "at_least_once" && reads(input, topic) {
 					refuse(output, "Write to another topic, or take this one out of the input's `topics`",
-						"its `%s` is %s, which %s reads, so records would go round for ever", field, topic, input.Path)
+						"its `%s` is %s, which %s reads, so each record for it would have to be refused, or go round for ever", field, topic, input.Path)
 				}
 			}
 		}

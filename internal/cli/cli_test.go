@@ -1,0 +1,119 @@
+package cli_test
+
+import (
+	"net/http"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/sluice/sluice/tests/harness"
+)
+
+const (
+	kafkaIn   = "input:\n  kafka_txn: {seed_brokers: ['${BROKERS}'], topics: [in], consumer_group: g}\n"
+	kafkaOut  = "output:\n  kafka_txn: {seed_brokers: ['${BROKERS}'], transactional_id: t, topic: out}\n"
+	buffered  = "buffer:\n  memory: {}\n"
+	viaDedupe = "pipeline:\n  processors: [ {resource: once} ]\n"
+	dedupe    = "processor_resources:\n  - {label: once, dedupe: {cache: seen, key: k}}\ncache_resources:\n  - {label: seen, memory: {}}\n"
+)
+
+// brokers starts a broker, and gives the variable that names it.
+func brokers(t *testing.T) string {
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "in", "out"))
+	require.NoError(t, err)
+	t.Cleanup(cluster.Close)
+	return "BROKERS=" + cluster.ListenAddrs()[0]
+}
+
+func awaitStatus(t *testing.T, r *harness.Replica, path string, want int) (body string) {
+	t.Helper()
+	harness.Eventually(t, path+" to give "+http.StatusText(want), func() bool {
+		var status int
+		status, body = r.Get(path)
+		return status == want
+	})
+	return body
+}
+
+func TestEachWayOfGivingAnUnsafeConfigIsRefused(t *testing.T) {
+	t.Parallel()
+	safe, unsafe := harness.File(t, "safe.yaml", kafkaIn+kafkaOut), harness.File(t, "unsafe.yaml", kafkaIn+kafkaOut+buffered)
+	user, resources := harness.File(t, "user.yaml", kafkaIn+viaDedupe+kafkaOut), harness.File(t, "resources.yaml", dedupe)
+	manual := harness.File(t, "manual.md", "# Title\n\n```yaml\n"+kafkaIn+kafkaOut+buffered+"```\n")
+	const quiet, refused = "--set=http.enabled=false", "unsafe.yaml:6: buffer (memory) is unsafe here: it acknowledges"
+	for name, c := range map[string]struct {
+		args []string
+		want string
+	}{
+		"run":                 {[]string{"run", quiet, unsafe}, refused},
+		"chilled":             {[]string{"run", quiet, "--chilled", unsafe}, refused},
+		"no command":          {[]string{quiet, "-c", unsafe}, refused},
+		"set":                 {[]string{"run", quiet, "--set", "buffer.memory.limit=99", safe}, "buffer (memory) is unsafe"},
+		"resource file":       {[]string{"run", quiet, "-r", resources, user}, "resources.yaml:2: processor_resources.0 (dedupe) is unsafe"},
+		"resource flag first": {[]string{"-r", resources, "run", quiet, user}, "(dedupe) is unsafe"},
+		"streams":             {[]string{"streams", quiet, filepath.Dir(unsafe)}, refused},
+		"streams resources":   {[]string{"streams", quiet, "-o", resources, user}, "(dedupe) is unsafe"},
+		"lint":                {[]string{"lint", safe, unsafe}, refused},
+		"lint tree":           {[]string{"lint", filepath.Dir(unsafe) + "/..."}, refused},
+		"lint resources":      {[]string{"lint", "-r", resources, user}, "(dedupe) is unsafe"},
+		"lint markdown":       {[]string{"lint", manual}, "manual.md:9: buffer (memory) is unsafe"},
+		"watcher":             {[]string{"run", quiet, "-w", safe}, "--watcher cannot be used with kafka_txn"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			output, code := harness.Command(t, c.args, brokers(t))
+			assert.Equal(t, 1, code)
+			assert.Contains(t, output, c.want)
+		})
+	}
+	output, code := harness.Command(t, []string{"lint", "--skip-env-var-check", safe})
+	assert.Zero(t, code, output)
+}
+
+func TestTheLogSaysWhetherBatchesArePacked(t *testing.T) {
+	t.Parallel()
+	harness.Run(t, kafkaIn+kafkaOut, brokers(t)).AwaitLog("Batches are packed")
+	harness.Run(t, kafkaIn+"pipeline: {processors: [noop: {}]}\n"+kafkaOut, brokers(t)).
+		AwaitLog("Batches are not packed: .* pipeline.processors.0 is noop")
+}
+
+func TestTheDefaultsAreLoopbackAndPrometheus(t *testing.T) {
+	t.Parallel()
+	output, _ := harness.Command(t, []string{"echo", harness.File(t, "empty.yaml", "http: {enabled: true}")})
+	assert.Contains(t, output, "address: 127.0.0.1:4195")
+
+	r := harness.Run(t, "input: {generate: {mapping: root = 1, interval: 10ms}}\noutput: {drop: {}}")
+	harness.Eventually(t, "metrics", func() bool { return r.Metric("output_sent") > 0 && r.Metric("go_goroutines") > 0 })
+	assert.JSONEq(t, `{"statuses": [{"label": "", "path": "input", "connected": true}, {"label": "", "path": "output", "connected": true}]}`,
+		awaitStatus(t, r, "/ready", http.StatusOK))
+}
+
+// Benthos alone would wait for the whole shutdown_timeout, which is far beyond the harness's patience.
+func TestAShutGateIsNotReadyAndDoesNotHoldUpSIGTERM(t *testing.T) {
+	t.Parallel()
+	r := harness.Run(t, `
+shutdown_timeout: 1h
+input: {generate: {mapping: root = "held", interval: 10ms}}
+pipeline: {processors: [ {rules: {source: {inproc: never}}} ]}
+output: {stdout: {}}
+`)
+	r.AwaitLog("The gate is shut")
+	assert.Regexp(t, `"waiting_for":\["[^"]*rules`, awaitStatus(t, r, "/ready", http.StatusServiceUnavailable))
+	r.Stop()
+	assert.NotRegexp(t, "(?m)^held$", r.Log())
+}
+
+func TestAStockPipelineKeepsItsTimeToDrain(t *testing.T) {
+	t.Parallel()
+	r := harness.Run(t, `
+input: {generate: {mapping: root = "drained", interval: 1h}}
+pipeline: {processors: [ {log: {message: begun}}, {sleep: {duration: 2500ms}} ]}
+output: {stdout: {}}
+`)
+	r.AwaitLog("begun")
+	awaitStatus(t, r, "/ready", http.StatusOK)
+	r.Stop()
+	assert.Regexp(t, "(?m)^drained$", r.Log())
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/metrics"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/urfave/cli/v2"
+
+	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/host"
+	"github.com/sluice/sluice/internal/safety"
+)
+
+func TestEveryComponentHasOneSafetyDecision(t *testing.T) {
+	var decided, registered []string
+	for _, decision := range safety.Decisions {
+		for _, name := range decision.Names {
+			decided = append(decided, string(decision.Kind)+" "+name)
+		}
+	}
+	collect := func(kind configfile.Kind) func(string, *service.ConfigView) {
+		return func(name string, _ *service.ConfigView) { registered = append(registered, string(kind)+" "+name) }
+	}
+	env := service.GlobalEnvironment()
+	env.WalkInputs(collect(configfile.Input))
+	env.WalkBuffers(collect(configfile.Buffer))
+	env.WalkProcessors(collect(configfile.Processor))
+	env.WalkOutputs(collect(configfile.Output))
+	assert.ElementsMatch(t, registered, decided)
+}
+
+func TestFlagsMayFollowArguments(t *testing.T) {
+	commands := []*cli.Command{{Name: "rules", Subcommands: []*cli.Command{
+		{Name: "try", Flags: []cli.Flag{&cli.BoolFlag{Name: "json"}, &cli.StringFlag{Name: "topic", Aliases: []string{"t"}}}},
+	}}}
+	for given, want := range map[string]string{
+		"sluice rules try a --json b -t x":   "sluice rules try --json -t x -- a b",
+		"sluice rules try --topic=x a - -5":  "sluice rules try --topic=x -- a - -5",
+		"sluice rules try a -- --json":       "sluice rules try -- a --json",
+		"sluice rules try a --topic":         "sluice rules try --topic",
+		"sluice rules --help":                "sluice rules --help",
+		"sluice run a --chilled":             "sluice run a --chilled",
+		"sluice -e dev.env rules try a -t x": "sluice -e dev.env rules try -t x -- a",
+	} {
+		assert.Equal(t, want, strings.Join(flagsFirst(commands, strings.Fields(given)), " "))
+	}
+}
+
+func TestAComponentThatFailsForGoodEndsTheProcessWithCode1(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "job.yaml")
+	require.NoError(t, os.WriteFile(path, []byte("http: {enabled: false}\nlogger: {level: none}\ninput: {inproc: never}\noutput: {drop: {}}"), 0o600))
+	host.Fail(errors.New("as this test intends"))
+	assert.Equal(t, 1, Main(t.Context(), []string{"sluice", "run", path}))
+}
+
+func TestTheHeapGoalFollowsTheLiveHeap(t *testing.T) {
+	t.Setenv("GOGC", "")
+	t.Setenv("GOMEMLIMIT", "")
+	tuneGC()
+	paced := func() bool {
+		runtime.GC()
+		samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/goal:bytes"}}
+		metrics.Read(samples)
+		headroom := float64(samples[1].Value.Uint64()) - 2*float64(samples[0].Value.Uint64())
+		return headroom > gcHeadroom*0.5 && headroom < gcHeadroom*1.5
+	}
+	assert.Eventually(t, paced, time.Minute, 10*time.Millisecond, "with a small heap")
+	table := make([]byte, 100<<20)
+	assert.Eventually(t, paced, time.Minute, 10*time.Millisecond, "with a large one")
+	runtime.KeepAlive(table)
+}
