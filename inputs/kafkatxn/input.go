@@ -50,6 +50,9 @@ Each message has the metadata `+"`kafka_topic`, `kafka_key`, `kafka_partition`, 
 func init() { service.MustRegisterBatchInput("kafka_txn", spec(), newInput) }
 
 func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
+	if err := bridge.Admit(res); err != nil {
+		return nil, err
+	}
 	conn, err := kafkaspec.Parse(conf)
 	if err != nil {
 		return nil, err
