@@ -22,6 +22,7 @@ const (
 	Topic     Kind = "topic"      // no legal topic name
 	Limit     Kind = "limit"      // a stated limit was passed
 	Fail      Kind = "fail"       // the rule called fail()
+	Internal  Kind = "internal"   // a bug in the engine
 )
 
 // Error is why a rule was refused, or why it failed on a record. Only Detail may hold a record's values.

@@ -1,0 +1,100 @@
+package funcs
+
+import (
+	"hash"
+	"strings"
+
+	"github.com/sluice/sluice/internal/rules/table"
+	"github.com/sluice/sluice/internal/rules/value"
+)
+
+// Env is what rules may name besides the record.
+type Env struct {
+	Tables  []string
+	Secrets map[string]string
+}
+
+// Element is what a lazy argument sees as #, #index and #acc.
+type Element struct {
+	Value       *Value
+	Index       int
+	Accumulator *Value
+}
+
+// Context is what a function may use. One goroutine owns it.
+type Context struct {
+	value.Arena
+	Env    *Env
+	Tables map[string]*table.Table
+
+	// Eval evaluates a lazy argument. With no element, it sees the one that the call sees.
+	Eval func(lazy *Value, element Element) (*Value, error)
+
+	prepared map[preparedKey]*Value
+	lastRow  struct { // rules tend to look the same row up several times
+		json string
+		row  *Value
+	}
+	lastHMAC struct {
+		key  string
+		hash hash.Hash
+		sum  []byte
+	}
+}
+
+// NoElement leaves # as it is.
+var NoElement = Element{Index: -1}
+
+// Reset begins a record.
+func (c *Context) Reset(steps int) {
+	c.Arena.Reset(steps)
+	c.lastRow.json = ""
+}
+
+type preparedKey struct{ param, text string }
+
+// remembered makes a parameter of text that is costly to prepare, such as a pattern from a table.
+func remembered(name string, prepare func(text string) (*Value, error)) Param {
+	const kept, steps = 1024, 500
+	return Param{Name: name, Accepts: value.Text, Prepare: func(c *Context, arg *Value) (*Value, error) {
+		if !arg.Is(value.Text) {
+			return arg, nil
+		}
+		if c.SpendBytes(len(arg.Text())); c.prepared[preparedKey{name, arg.Text()}] != nil {
+			return c.prepared[preparedKey{name, arg.Text()}], nil
+		}
+		if !c.Spend(steps + 16*len(arg.Text())) {
+			return nil, value.ErrExhausted()
+		}
+		text := strings.Clone(arg.Text()) // it outlives the record
+		prepared, err := prepare(text)
+		if err != nil {
+			return nil, err
+		}
+		if c.prepared == nil || len(c.prepared) == kept {
+			c.prepared = map[preparedKey]*Value{}
+		}
+		c.prepared[preparedKey{name, text}] = prepared
+		return prepared, nil
+	}}
+}
+
+// read gives an argument's text, and counts the work of going through it.
+func (c *Context) read(arg *Value) string {
+	text := arg.Text()
+	c.Spend(len(text) / 32)
+	return text
+}
+
+// members is read for a list or an object.
+func (c *Context) members(arg *Value) []value.Item {
+	items := arg.Items()
+	if !c.Spend(len(items)) {
+		return nil
+	}
+	return items
+}
+
+func (c *Context) int(n int) *Value { return c.Int(int64(n)) }
+
+func element(v *Value) value.Item { return value.Item{Value: v} }

@@ -1,0 +1,228 @@
+package funcs
+
+import (
+	"errors"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/internal/rules/fault"
+	"github.com/sluice/sluice/internal/rules/value"
+)
+
+var regexFuncs = []*Func{
+	{
+		Name: "regexExtract",
+		Doc: "Gives one group of the first match, by number or name, or nil. Group 0 is the whole match. Patterns are " +
+			"[RE2](https://github.com/google/re2/wiki/Syntax); write them in backquotes, where a backslash needs no second one.",
+		Examples: []Example{
+			{Expr: "regexExtract(this.url, `[?&]src=([^&]*)`, 1)", This: `{"url":"/a?x=1&src=p77"}`, Want: `"p77"`},
+			{Expr: "regexExtract(\"abc\", `\\d+`, 0)", Want: `null`},
+		},
+		Params: []Param{text("text"), patternParam, text("group")},
+		Gives:  value.Text,
+		Check: func(constants []*Value) (err error) {
+			if constants[1] != nil && constants[2] != nil {
+				_, err = patternOf(constants[1]).group(constants[2].Text())
+			}
+			return err
+		},
+		Impl: func(c *Context, args []*Value) (*Value, error) {
+			p := patternOf(args[1])
+			group, err := p.group(args[2].Text())
+			if err != nil || !p.spend(c, args[0]) {
+				return nil, err
+			}
+			return c.matchedGroup(args[0].Text(), p.FindStringSubmatchIndex(args[0].Text()), group), nil
+		},
+	},
+	{
+		Name:     "regexGroups",
+		Doc:      "Gives the named groups of the first match as an object, or nil. A group that took no part is nil.",
+		Examples: []Example{{Expr: "regexGroups(\"GET /a\", `(?P<verb>\\w+) (?P<path>\\S+)(?P<rest> .+)?`)", Want: `{"verb":"GET","path":"/a","rest":null}`}},
+		Params:   []Param{text("text"), patternParam},
+		Gives:    value.Object,
+		Check: func(constants []*Value) error {
+			if constants[1] != nil && strings.Join(patternOf(constants[1]).SubexpNames(), "") == "" {
+				return fault.New(fault.Argument, "the pattern has no named group").Hinted("name one as (?P<name>...), or use regexExtract")
+			}
+			return nil
+		},
+		Fields: func(constants []*Value) []string {
+			if constants[1] == nil {
+				return nil
+			}
+			return slices.DeleteFunc(slices.Clone(patternOf(constants[1]).SubexpNames()), func(name string) bool { return name == "" })
+		},
+		Impl: regexGroups,
+	},
+	{
+		Name:     "regexReplace",
+		Doc:      "Replaces every match. In `with`, `$1` or `${name}` is a group, and `$$` is a dollar sign.",
+		Examples: []Example{{Expr: "regexReplace(\"card 1111-2222\", `\\d{4}-(\\d{4})`, \"x$1x\")", Want: `"card x2222x"`}},
+		Params:   []Param{text("text"), patternParam, text("with")},
+		Gives:    value.Text,
+		Check: func(constants []*Value) (err error) {
+			if constants[1] != nil && constants[2] != nil {
+				_, err = patternOf(constants[1]).expand(nil, constants[2].Text(), "", nil)
+			}
+			return err
+		},
+		Impl: regexReplace,
+	},
+}
+
+type pattern struct {
+	*regexp.Regexp
+	weight int // grows with the size of its program, as the cost of each byte does
+}
+
+var patternParam = remembered("pattern", func(text string) (*Value, error) {
+	if strings.Contains(text, "\b") {
+		return nil, fault.New(fault.Argument, `in quotes, \b is a backspace`).Hinted("write the pattern in backquotes")
+	}
+	parsed, err := syntax.Parse(text, syntax.Perl)
+	if bad, ok := errors.AsType[*syntax.Error](err); ok { // its text would quote a pattern that came from a record
+		return nil, fault.New(fault.Argument, "bad pattern: %s", bad.Code).Hinted("patterns are RE2, which has no lookaround and no backreferences")
+	}
+	program, err := syntax.Compile(parsed.Simplify())
+	const largest = 20_000
+	if err != nil || len(program.Inst) > largest {
+		return nil, fault.New(fault.Argument, "the pattern is too large")
+	}
+	return value.NewOpaque(&pattern{regexp.MustCompile(text), 1 + len(program.Inst)/32}), nil
+})
+
+func patternOf(arg *Value) *pattern { return arg.Payload().(*pattern) }
+
+// spend counts a search before it runs, as it cannot be stopped.
+func (p *pattern) spend(c *Context, text *Value) bool {
+	return c.Spend((4 + len(text.Text())/4) * p.weight)
+}
+
+func (p *pattern) group(name string) (int, error) {
+	group, err := strconv.Atoi(name)
+	if err != nil {
+		group = p.SubexpIndex(name)
+	}
+	if group < 0 || group > p.NumSubexp() {
+		return 0, fault.New(fault.Argument, "the pattern has no such group").Hinted("it has %d; group 0 is the whole match", p.NumSubexp())
+	}
+	return group, nil
+}
+
+func (c *Context) matchedGroup(text string, match []int, group int) *Value {
+	if match == nil || match[2*group] < 0 {
+		return nil
+	}
+	return c.Text(text[match[2*group]:match[2*group+1]])
+}
+
+func matches(c *Context, args []*Value) (*Value, error) {
+	if args[0] == nil || args[1] == nil {
+		return value.False, nil
+	}
+	p := patternOf(args[1])
+	return value.BoolOf(p.spend(c, args[0]) && p.MatchString(args[0].Text())), nil
+}
+
+func regexGroups(c *Context, args []*Value) (*Value, error) {
+	p, text := patternOf(args[1]), args[0].Text()
+	if !p.spend(c, args[0]) {
+		return nil, value.ErrExhausted()
+	}
+	match := p.FindStringSubmatchIndex(text)
+	if match == nil {
+		return nil, nil
+	}
+	groups := c.Object(c.Items(p.NumSubexp()))
+	for i, name := range p.SubexpNames() {
+		if earlier, _ := groups.Field(name); name != "" && earlier == nil { // alternatives may share a name
+			groups.Set(name, c.matchedGroup(text, match, i))
+		}
+	}
+	return groups, nil
+}
+
+func regexReplace(c *Context, args []*Value) (*Value, error) {
+	p, text, with := patternOf(args[1]), args[0].Text(), args[2].Text()
+	if !p.spend(c, args[0]) {
+		return nil, value.ErrExhausted()
+	}
+	all, err := p.findAll(c, text)
+	if err != nil {
+		return nil, err
+	}
+	replaced, done := c.Scratch(), 0
+	for _, match := range all {
+		if !c.SpendBytes(len(with) + strings.Count(with, "$")*(match[1]-match[0])) {
+			return nil, value.ErrExhausted()
+		}
+		if replaced, err = p.expand(append(replaced, text[done:match[0]]...), with, text, match); err != nil {
+			return nil, err
+		}
+		done = match[1]
+	}
+	return c.Built(append(replaced, text[done:]...)), nil
+}
+
+// findAll searches a long text in growing rounds. One search is linear, but with a pattern such as a*b|a each match
+// costs a search of all the rest, which no count of steps can foresee: only the clock shows it.
+func (p *pattern) findAll(c *Context, text string) ([][]int, error) {
+	const short, patience = 4 << 10, 2 * time.Second
+	if len(text) <= short {
+		all := p.FindAllStringSubmatchIndex(text, -1)
+		c.Spend(len(all) * (2 + len(text)/64))
+		return all, nil
+	}
+	for most, start := 16, time.Now(); ; most *= 8 {
+		all := p.FindAllStringSubmatchIndex(text, most)
+		switch {
+		case !c.Spend(len(all) * (2 + p.NumSubexp()/4)):
+			return nil, value.ErrExhausted()
+		case len(all) < most:
+			return all, nil
+		case time.Since(start) > patience:
+			return nil, fault.New(fault.Limit, "the pattern took more than %v on this text", patience)
+		}
+	}
+}
+
+// expand is not Regexp.Expand, which reads $1x as a group named 1x and puts nothing for a group that does not exist.
+func (p *pattern) expand(dst []byte, with, text string, match []int) ([]byte, error) {
+	if strings.Contains(with, `\1`) {
+		return nil, fault.New(fault.Argument, `\1 is not a group`).Hinted("write $1")
+	}
+	for {
+		literal, rest, found := strings.Cut(with, "$")
+		if dst = append(dst, literal...); !found {
+			return dst, nil
+		}
+		var name string
+		if name, with = groupName(rest); name == "" {
+			dst, with = append(dst, '$'), strings.TrimPrefix(rest, "$")
+			continue
+		}
+		group, err := p.group(name)
+		if err != nil {
+			return nil, fault.From(err).Hinted("it has %d; for a dollar sign, write $$", p.NumSubexp())
+		}
+		if match != nil && match[2*group] >= 0 {
+			dst = append(dst, text[match[2*group]:match[2*group+1]]...)
+		}
+	}
+}
+
+// groupName splits what follows a dollar sign: digits, a word, or either in braces.
+func groupName(s string) (name, rest string) {
+	if name, rest, closed := strings.Cut(s, "}"); closed && strings.HasPrefix(name, "{") {
+		return name[1:], rest
+	}
+	if rest = strings.TrimLeft(s, "0123456789"); rest == s {
+		rest = strings.TrimLeft(s, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")
+	}
+	return s[:len(s)-len(rest)], rest
+}

@@ -1,0 +1,201 @@
+package funcs
+
+import (
+	"math"
+	"strings"
+	"time"
+	_ "time/tzdata" // so that zones work on a machine that has none
+
+	"github.com/sluice/sluice/internal/rules/fault"
+	"github.com/sluice/sluice/internal/rules/value"
+)
+
+var timeFuncs = []*Func{
+	{
+		Name: "date",
+		Doc: "Parses text as a time. With no layout it takes RFC 3339, `2006-01-02 15:04:05`, `2006-01-02`, `15:04:05` and the " +
+			"dates of mail and HTTP. Text with no offset is in `zone`, or in UTC. A clock time that the zone skips fails, as does " +
+			"an abbreviation that it does not use.",
+		Examples: []Example{
+			{Expr: `date("2025-03-01 00:15:00", "2006-01-02 15:04:05", "Asia/Shanghai")`, Want: `"2025-03-01T00:15:00+08:00"`},
+			{Expr: `date("2025-03-01T10:00:00Z") < now()`, Want: `true`},
+			{Expr: `date("0000-00-00")`, Err: "the text is not a time in a usual layout"},
+		},
+		Params: []Param{text("text"), optional(layoutParam), optional(zoneParam)},
+		Gives:  value.Time,
+		Impl:   date,
+	},
+	{
+		Name: "formatTime",
+		Doc: "Writes a time as it reads in `zone`, or else in its own. A layout is Go's: the way to write " +
+			"`2006-01-02 15:04:05.000 -07:00`. A Java or strftime layout is refused with its Go spelling.",
+		Examples: []Example{
+			{Expr: `formatTime(fromUnix(1740844800, "s"), "2006-01-02 15:04", "Asia/Shanghai")`, Want: `"2025-03-02 00:00"`},
+			{Expr: `formatTime(now(), "yyyy-MM-dd", "UTC")`, Err: "this is a Java layout, not a Go one"},
+		},
+		Params: []Param{timeParam, layoutParam, optional(zoneParam)},
+		Gives:  value.Text,
+		Impl:   formatTime,
+	},
+	{
+		Name:     "fromUnix",
+		Doc:      "Gives the time, in UTC, that is `n` units after 1970. The unit is `\"s\"`, `\"ms\"` or `\"us\"`, and `n` may be digits as text.",
+		Examples: []Example{{Expr: `fromUnix("1740844800250", "ms")`, Want: `"2025-03-01T16:00:00.25Z"`}, {Expr: `fromUnix(1740844800250, "s")`, Err: "the time is outside the years 0 to 9999"}},
+		Params:   []Param{numeric("n"), unitParam},
+		Gives:    value.Time,
+		Impl:     fromUnix,
+	},
+	{
+		Name:     "toUnix",
+		Doc:      "Gives the whole units since 1970, rounded down.",
+		Examples: []Example{{Expr: `toUnix(date("2025-03-01"), "ms")`, Want: `1740787200000`}},
+		Params:   []Param{timeParam, unitParam},
+		Gives:    value.Number,
+		Impl: func(c *Context, args []*Value) (*Value, error) {
+			t, perSecond := args[0].Time(), unitsPerSecond(args[1])
+			return c.Int(t.Unix()*perSecond + int64(t.Nanosecond())/(1e9/perSecond)), nil
+		},
+	},
+	{
+		Name:     "now",
+		Doc:      "Gives the present time, in UTC. A record that is read again gets a later one; `timestamp` stays the same.",
+		Examples: []Example{{Expr: `now() - date("2020-01-01") > duration("24h")`, Want: `true`}},
+		Gives:    value.Time,
+		Impure:   true,
+		Impl:     func(c *Context, _ []*Value) (*Value, error) { return c.Time(time.Now().UTC()) },
+	},
+	{
+		Name:     "duration",
+		Doc:      "Parses a duration in `ns`, `us`, `ms`, `s`, `m` and `h`. It can be added to a time, multiplied and compared.",
+		Examples: []Example{{Expr: `date("2025-03-01") + 2 * duration("1h30m")`, Want: `"2025-03-01T03:00:00Z"`}},
+		Params:   []Param{text("text")},
+		Gives:    value.Duration,
+		Impl: func(c *Context, args []*Value) (*Value, error) {
+			d, err := time.ParseDuration(c.read(args[0]))
+			if err != nil || d == math.MinInt64 {
+				return nil, fault.New(fault.Argument, "the text is not a duration").Hinted(`write it as "90s" or "1h30m"; a day is "24h"`)
+			}
+			return c.Duration(d), nil
+		},
+	},
+	{
+		Name:     "timezone",
+		Doc:      "Gives a time zone, by its IANA name or as an offset such as `+08:00`. Wherever a zone is wanted, that text will do.",
+		Examples: []Example{{Expr: `date("2025-03-01").In(timezone("Europe/Zurich"))`, Want: `"2025-03-01T01:00:00+01:00"`}},
+		Params:   []Param{zoneParam},
+		Gives:    value.Zone,
+		Impl:     func(_ *Context, args []*Value) (*Value, error) { return args[0], nil },
+	},
+}
+
+var timeParam = Param{Name: "time", Accepts: value.Time}
+
+var zoneParam = func() Param {
+	p := remembered("zone", func(name string) (*Value, error) {
+		if offset, err := time.ParseInLocation("-07:00", name, time.UTC); err == nil {
+			_, seconds := offset.Zone()
+			return value.NewZone(time.FixedZone(name, seconds)), nil
+		}
+		zone, err := time.LoadLocation(name)
+		if err != nil || name == "" || zone == time.Local { // Local would differ from one replica to the next
+			return nil, fault.New(fault.Argument, "unknown time zone").Hinted(`write it as "Asia/Shanghai", "UTC" or "+08:00"`)
+		}
+		return value.NewZone(zone), nil
+	})
+	p.Accepts |= value.Zone
+	return p
+}()
+
+var unitParam = checked(Param{Name: "unit", Accepts: value.Text}, func(unit *Value) error {
+	if unitsPerSecond(unit) == 0 {
+		return fault.New(fault.Argument, `the unit must be "s", "ms" or "us"`)
+	}
+	return nil
+})
+
+func unitsPerSecond(unit *Value) int64 {
+	switch unit.Text() {
+	case "s":
+		return 1
+	case "ms":
+		return 1e3
+	case "us":
+		return 1e6
+	}
+	return 0
+}
+
+func fromUnix(c *Context, args []*Value) (*Value, error) {
+	perSecond := unitsPerSecond(args[1])
+	n, whole := args[0].Int()
+	var extra int64 // nanoseconds
+	if !whole {
+		units, err := c.Round(args[0], value.Floor)
+		if err != nil {
+			return nil, err
+		}
+		part, err := c.Calculate('-', args[0], units)
+		if n, whole = units.Int(); err != nil || !whole {
+			return nil, value.ErrTimeRange()
+		}
+		extra = int64(math.Round(part.Float() * float64(1e9/perSecond)))
+	}
+	if seconds := n / perSecond; seconds < -1<<40 || seconds > 1<<40 {
+		return nil, value.ErrTimeRange()
+	}
+	return c.Time(time.Unix(n/perSecond, n%perSecond*(1e9/perSecond)+extra).UTC())
+}
+
+func formatTime(c *Context, args []*Value) (*Value, error) {
+	t := args[0].Time()
+	if len(args) > 2 {
+		t = t.In(args[2].Zone())
+	}
+	layout := layoutOf(args[1])
+	c.Spend(len(layout) / 4)
+	return c.Built(t.AppendFormat(c.Scratch(), layout)), nil
+}
+
+var usualLayouts = []string{time.RFC3339, time.DateTime, time.DateOnly, time.TimeOnly, time.RFC822, time.RFC850, time.RFC1123, time.RFC1123Z}
+
+func date(c *Context, args []*Value) (*Value, error) {
+	text, layouts, zone := c.read(args[0]), usualLayouts, time.UTC
+	if len(args) > 1 {
+		layouts = []string{layoutOf(args[1])}
+	}
+	if len(args) > 2 {
+		zone = args[2].Zone()
+	}
+	for _, layout := range layouts {
+		c.Spend(8)
+		if t, err := time.ParseInLocation(layout, text, zone); err == nil {
+			if err := checkParsed(t, layout, text, zone); err != nil {
+				return nil, err
+			}
+			return c.Time(t)
+		}
+	}
+	if len(args) > 1 {
+		return nil, fault.New(fault.Argument, "the text is not a time in this layout")
+	}
+	return nil, fault.New(fault.Argument, "the text is not a time in a usual layout")
+}
+
+// checkParsed fails where Go guesses: it reads an abbreviation that it does not know as UTC, and moves a skipped time.
+func checkParsed(t time.Time, layout, text string, zone *time.Location) error {
+	if strings.Contains(layout, "07") { // a numeric offset settles it
+		return nil
+	}
+	if strings.Contains(layout, "MST") {
+		if name, _ := t.Zone(); t.Location() != zone && name != "UTC" && name != "GMT" {
+			return fault.New(fault.Argument, "the time has a zone abbreviation that is not known").Hinted("give the zone that uses it as the third argument")
+		}
+		return nil
+	}
+	if zone != time.UTC && strings.Contains(layout, "4") { // it has minutes: a bare date means whenever that day starts
+		if wall, _ := time.Parse(layout, text); wall.Hour() != t.Hour() || wall.Minute() != t.Minute() || wall.Day() != t.Day() {
+			return fault.New(fault.Argument, "the zone's clocks skip this time")
+		}
+	}
+	return nil
+}

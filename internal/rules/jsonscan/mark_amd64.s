@@ -1,0 +1,39 @@
+//go:build !purego
+
+#include "textflag.h"
+
+#define SPLAT(bytes, register) \
+	MOVQ       $bytes, AX;   \
+	MOVQ       AX, register; \
+	PUNPCKLQDQ register, register
+
+// func markBlocks(marks []byte, src string)
+TEXT ·markBlocks(SB), NOSPLIT, $0-40
+	MOVQ marks_base+0(FP), DI
+	MOVQ src_base+24(FP), SI
+	MOVQ src_len+32(FP), CX
+	SHRQ $4, CX
+	JZ   done
+	SPLAT(0x2222222222222222, X4) // quote
+	SPLAT(0x5c5c5c5c5c5c5c5c, X5) // backslash
+	SPLAT(0x1f1f1f1f1f1f1f1f, X6) // the last control character
+
+block:
+	MOVOU    (SI), X0
+	MOVO     X0, X1
+	MOVO     X0, X2
+	PMINUB   X6, X2
+	PCMPEQB  X0, X2 // min(byte, 0x1f) == byte
+	PCMPEQB  X4, X0
+	PCMPEQB  X5, X1
+	POR      X1, X0
+	POR      X2, X0
+	PMOVMSKB X0, AX
+	MOVW     AX, (DI)
+	ADDQ     $16, SI
+	ADDQ     $2, DI
+	DECQ     CX
+	JNZ      block
+
+done:
+	RET

@@ -1,0 +1,219 @@
+package jsonscan
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+	"strings"
+)
+
+// topLevel stands in for the closing bracket where members is to scan one value alone.
+const topLevel = 0
+
+// members scans from the first member of a list or object to just past its closing bracket. This is the hottest loop
+// of the process, so it handles plain strings itself and calls out only for the rest.
+func (t *Tape) members(i int, closer byte, depth int) int {
+	src, marks := t.src, t.marks
+	for {
+		var key, keyEnd int
+		var flags Flags
+		if closer == '}' {
+			if at(src, i) != '"' {
+				if i = t.skipSpace(i); at(src, i) != '"' {
+					return t.expected(i, "a key in double quotes")
+				}
+			}
+			key = i + 1
+			if keyEnd = nextMark(marks, key); at(src, keyEnd) != '"' {
+				if keyEnd, flags = t.restOfKey(keyEnd); keyEnd < 0 {
+					return -1
+				}
+			}
+			if i = keyEnd + 1; at(src, i) != ':' {
+				if i = t.skipSpace(i); at(src, i) != ':' {
+					return t.expected(i, "a colon")
+				}
+			}
+			i++
+		}
+
+		c := at(src, i)
+		if c <= ' ' {
+			i = t.skipSpace(i)
+			c = at(src, i)
+		}
+		start, first := i, len(t.Nodes)
+		var spelling Flags
+		switch {
+		case c == '"':
+			if i = nextMark(marks, i+1); at(src, i) != '"' {
+				if i, spelling = t.restOfString(i); i < 0 {
+					return -1
+				}
+			}
+			i++
+		case c-'0' <= 9 || c == '-':
+			i = t.number(i)
+		case c == '{' || c == '[':
+			i, spelling = t.container(i, c+2, depth+1) // in ASCII, each closer is two past its opener
+		default:
+			i = t.word(i)
+		}
+		if i < 0 {
+			return -1
+		}
+		t.Nodes = append(t.Nodes, Node{})
+		node := &t.Nodes[len(t.Nodes)-1] // filled in place: a copy of narrow fields in wide moves stalls the CPU
+		node.Key, node.KeyEnd, node.Start, node.End = uint32(key), uint32(keyEnd), uint32(start), uint32(i)
+		node.First, node.Flags = uint32(first), flags|spelling
+
+		if closer == topLevel {
+			return i
+		}
+		if c = at(src, i); c <= ' ' {
+			i = t.skipSpace(i)
+			c = at(src, i)
+		}
+		if i++; c == closer {
+			return i
+		}
+		if c != ',' {
+			return t.expected(i-1, "a comma or "+string(rune(closer)))
+		}
+	}
+}
+
+func (t *Tape) container(i int, closer byte, depth int) (int, Flags) {
+	if depth > MaxDepth {
+		t.err = &SyntaxError{Offset: i, Problem: fmt.Sprintf("nested more than %d deep", MaxDepth), TooDeep: true}
+		return -1, 0
+	}
+	spaces := t.spaces
+	if i++; at(t.src, i) <= ' ' {
+		i = t.skipSpace(i)
+	}
+	if at(t.src, i) == closer {
+		i++
+	} else {
+		i = t.members(i, closer, depth)
+	}
+	if t.spaces != spaces {
+		return i, Spaced
+	}
+	return i, 0
+}
+
+// restOfString goes on from a mark that is not the closing quote, and gives the offset of that quote.
+func (t *Tape) restOfString(i int) (int, Flags) {
+	var flags Flags
+	for {
+		switch c := at(t.src, i); {
+		case c == '"':
+			return i, flags
+		case c == '\\':
+			r, size := escape(t.src[i:])
+			if size == 0 {
+				return t.fail(i, "a bad escape"), 0
+			}
+			if flags |= Escaped; isSurrogate(r) {
+				flags |= Unpaired
+			}
+			i += size
+		case c < ' ':
+			return t.expected(i, "a closing quote, not a control character"), 0
+		}
+		i = nextMark(t.marks, i)
+	}
+}
+
+func (t *Tape) restOfKey(i int) (int, Flags) {
+	end, flags := t.restOfString(i)
+	switch {
+	case flags&Unpaired != 0:
+		return t.fail(i, "half of a character in a key"), 0
+	case flags&Escaped != 0:
+		return end, KeyEscaped
+	}
+	return end, 0
+}
+
+func (t *Tape) number(i int) int {
+	end := numberEnd(t.src, i)
+	if end < 0 {
+		return t.expected(-end, "a digit")
+	}
+	return end
+}
+
+// IsNumber says whether text is a number as JSON spells them.
+func IsNumber(text string) bool { return text != "" && numberEnd(text, 0) == len(text) }
+
+// numberEnd gives the end of the number at i, or else minus the offset of its missing digit.
+func numberEnd(src string, i int) int {
+	if src[i] == '-' {
+		i++
+	}
+	end := i + 1
+	if at(src, i) != '0' {
+		if end = digitsEnd(src, i); end == i {
+			return -i
+		}
+	}
+	if at(src, end) == '.' {
+		if i, end = end+1, digitsEnd(src, end+1); end == i {
+			return -i
+		}
+	}
+	if at(src, end)|0x20 == 'e' {
+		if i = end + 1; at(src, i) == '+' || at(src, i) == '-' {
+			i++
+		}
+		if end = digitsEnd(src, i); end == i {
+			return -i
+		}
+	}
+	return end
+}
+
+func digitsEnd(src string, i int) int {
+	for uint(i) < uint(len(src)) && src[i]-'0' <= 9 {
+		i++
+	}
+	return i
+}
+
+func (t *Tape) word(i int) int {
+	switch rest := t.src[i:]; {
+	case strings.HasPrefix(rest, "true"), strings.HasPrefix(rest, "null"):
+		return i + 4
+	case strings.HasPrefix(rest, "false"):
+		return i + 5
+	}
+	return t.expected(i, "a value")
+}
+
+func (t *Tape) skipSpace(i int) int {
+	start := i
+	for isSpace(at(t.src, i)) {
+		i++
+	}
+	if i > start {
+		t.spaces++
+	}
+	return i
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
+
+// at gives 0 past the end, which no token holds.
+func at(src string, i int) byte {
+	if uint(i) < uint(len(src)) {
+		return src[i]
+	}
+	return 0
+}
+
+// nextMark gives the first marked offset from i on, or i+56 if that comes sooner.
+func nextMark(marks []byte, i int) int {
+	return i + bits.TrailingZeros64(binary.LittleEndian.Uint64(marks[i>>3:i>>3+8])>>(i&7)|1<<56)
+}

@@ -1,0 +1,152 @@
+// Package jsonscan is Sluice's one JSON reader. A single pass validates a text and notes where each value lies;
+// nothing is decoded until it is asked for.
+package jsonscan
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"unicode/utf8"
+)
+
+// MaxDepth is how deep lists and objects may nest.
+const MaxDepth = 512
+
+// Flags say how a value is spelled.
+type Flags uint32
+
+// The flags of a node.
+const (
+	Escaped    Flags = 1 << iota // a string with a backslash
+	Unpaired                     // a string with half of a surrogate pair: valid JSON, but not text
+	KeyEscaped                   // the key has a backslash
+	Spaced                       // a list or object with white space between its tokens
+)
+
+// Node is where a value lies in the text.
+type Node struct {
+	Key, KeyEnd uint32 // its key in an object, without the quotes
+	Start, End  uint32
+	First       uint32 // the lowest node that belongs to the value; its own, if it holds no others
+	Flags       Flags
+}
+
+// Tape holds the nodes of the texts scanned since Reset. A value's node follows those of its members, so the last
+// member of node n is n-1, and the one before member m is Nodes[m].First-1.
+type Tape struct {
+	Nodes []Node
+
+	src    string
+	marks  []byte // see mark
+	spaces int    // runs of white space so far
+	err    *SyntaxError
+}
+
+// SyntaxError says where a text stops being JSON. It never quotes the text.
+type SyntaxError struct {
+	Offset  int
+	Problem string
+	TooDeep bool
+}
+
+func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at byte %d", e.Problem, e.Offset) }
+
+// Reset forgets all nodes and keeps their memory.
+func (t *Tape) Reset() { t.Nodes, t.src = t.Nodes[:0], "" }
+
+// Scan validates src, which may start with a byte order mark, and gives the node of its value.
+func (t *Tape) Scan(src string) (root int, err *SyntaxError) {
+	before := len(t.Nodes)
+	i := t.begin(src)
+	if i >= 0 {
+		i = t.members(i, topLevel, 0)
+	}
+	if err := t.finish(i); err != nil {
+		t.Nodes = t.Nodes[:before]
+		return 0, err
+	}
+	return len(t.Nodes) - 1, nil
+}
+
+// EachElement scans a list one element at a time, so that the tape stays small however long the list is.
+// An element's nodes last until visit returns. It stops at the first error.
+func (t *Tape) EachElement(src string, visit func(node int) error) error {
+	i := t.begin(src)
+	if i >= 0 && at(src, i) != '[' {
+		i = t.expected(i, "a list")
+	}
+	if i >= 0 {
+		i = t.skipSpace(i + 1)
+	}
+	for more := i >= 0 && at(src, i) != ']'; more; {
+		t.Nodes = t.Nodes[:0]
+		if i = t.members(i, topLevel, 1); i < 0 {
+			break
+		}
+		if err := visit(len(t.Nodes) - 1); err != nil {
+			return err
+		}
+		if i = t.skipSpace(i); at(src, i) == ',' {
+			i++
+		} else if more = false; at(src, i) != ']' {
+			i = t.expected(i, "a comma or ]")
+		}
+	}
+	if i >= 0 {
+		i++
+	}
+	if err := t.finish(i); err != nil {
+		return err
+	}
+	return nil
+}
+
+// begin gives the offset of the first token. Like each step of the scan, it gives -1 once it has set t.err.
+func (t *Tape) begin(src string) int {
+	t.src, t.err = src, nil
+	if len(src) > math.MaxInt32 {
+		return t.fail(math.MaxInt32, "more than 2 GiB of text")
+	}
+	if !utf8.ValidString(src) {
+		return t.notUTF8()
+	}
+	t.marks = mark(t.marks, src)
+	return t.skipSpace(len(src) - len(strings.TrimPrefix(src, "\ufeff")))
+}
+
+func (t *Tape) finish(i int) *SyntaxError {
+	if i >= 0 {
+		if i = t.skipSpace(i); i < len(t.src) {
+			t.fail(i, "more text after the value")
+		}
+	}
+	return t.err
+}
+
+func (t *Tape) notUTF8() int {
+	if strings.HasPrefix(t.src, "\xff\xfe") || strings.HasPrefix(t.src, "\xfe\xff") {
+		return t.fail(0, "UTF-16 where UTF-8 is wanted")
+	}
+	for i := 0; ; {
+		r, size := utf8.DecodeRuneInString(t.src[i:])
+		if r == utf8.RuneError && size <= 1 {
+			return t.fail(i, "bytes that are not UTF-8")
+		}
+		i += size
+	}
+}
+
+func (t *Tape) fail(i int, problem string) int {
+	t.err = &SyntaxError{Offset: i, Problem: problem}
+	return -1
+}
+
+func (t *Tape) expected(i int, what string) int {
+	switch {
+	case t.src == "":
+		return t.fail(0, "no text")
+	case i >= len(t.src):
+		return t.fail(len(t.src), "cut off")
+	}
+	return t.fail(i, "expected "+what)
+}

@@ -1,0 +1,151 @@
+package program
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/rules/fault"
+	"github.com/sluice/sluice/internal/rules/funcs"
+	"github.com/sluice/sluice/internal/rules/value"
+)
+
+// errStopped stops the VM, which would otherwise spend time on formatting the real error. That is in Machine.failure.
+var errStopped = errors.New("stopped")
+
+// call is what every OpCall0 does. It takes its arguments off the VM's stack itself, as the VM's other calls allocate
+// a slice for them.
+func (m *Machine) call(c *call) (any, error) {
+	f := m.frame
+	rest := len(f.vm.Stack) - c.stacked
+	stacked := f.vm.Stack[rest:]
+	f.vm.Stack = f.vm.Stack[:rest]
+	if cap(f.args) < len(c.args) {
+		f.args = make([]*value.Value, 2*len(c.args))
+	}
+	args := f.args[:len(c.args)]
+
+	var err error
+	usual := true
+	for i := range c.args {
+		o := &c.args[i]
+		v := o.constant
+		if o.stacked {
+			v, stacked = fromStack(stacked[0]), stacked[1:]
+		} else if o.path != nil {
+			if v, err = m.eval(o); err != nil {
+				return m.stop(fault.From(err))
+			}
+		}
+		args[i], usual = v, usual && v.Is(o.accepts) && o.prepare == nil
+	}
+
+	var result *value.Value
+	if usual {
+		result, err = c.fn.Impl(&m.Context, args)
+	} else {
+		result, err = m.callWithCare(c, args)
+	}
+	if !m.Spend(1) {
+		return m.stop(value.ErrExhausted().At(c.at))
+	}
+	if err != nil {
+		return m.stop(c.place(fault.From(err), args))
+	}
+	if m.Trace != nil && c.fn.Name == "lookup" && args[1] != nil {
+		m.traceLookup(args, result)
+	}
+	if c.local > 0 {
+		m.locals[c.local-1] = result
+	}
+	if !c.condition {
+		return result, nil
+	}
+	holds, err := funcs.Truth(result)
+	if err != nil {
+		return m.stop(c.place(fault.From(err), args))
+	}
+	return holds, nil
+}
+
+// callWithCare is for arguments that are nil, of a wrong kind, or to be prepared.
+func (m *Machine) callWithCare(c *call, args []*value.Value) (*value.Value, error) {
+	for i, arg := range args {
+		if arg == nil && !arg.Is(c.args[i].accepts) {
+			return nil, nil
+		}
+	}
+	for i, arg := range args {
+		o := &c.args[i]
+		if !arg.Is(o.accepts) {
+			return nil, o.blame(c.fn.ErrArgument(c.fn.Param(i), arg.Kind()), arg).At(o.at)
+		}
+		if o.prepare != nil && arg != nil {
+			prepared, err := o.prepare(&m.Context, arg)
+			if err != nil {
+				return nil, o.blame(fault.From(err), arg).At(o.at)
+			}
+			args[i] = prepared
+		}
+	}
+	return c.fn.Impl(&m.Context, args)
+}
+
+func (m *Machine) stop(err *fault.Error) (any, error) {
+	m.failure = err
+	return nil, errStopped
+}
+
+func (m *Machine) traceLookup(args []*value.Value, row *value.Value) {
+	var own value.Arena
+	own.Reset(value.MaxSteps)
+	table, _ := own.AppendJSON(nil, args[0])
+	key, _ := own.AppendJSON(nil, args[1])
+	m.Trace("lookup("+string(table)+", "+string(key)+")", row)
+}
+
+// place says where an error arose and which fields had a part in it, unless it came from deeper down.
+func (c *call) place(err *fault.Error, args []*value.Value) *fault.Error {
+	if err.Position > 0 {
+		return err
+	}
+	if c.fn == funcs.Fail {
+		if c.args[0].constant != nil { // the author wrote it, so it holds nothing of the record
+			err.Cause, err.Detail = err.Detail, ""
+		}
+		return err.At(c.at)
+	}
+	var fields []string
+	for i := range c.args {
+		if field := c.args[i].describe(err, args[i]); field != "" && len(fields) < 3 && !slices.Contains(fields, field) {
+			fields = append(fields, field)
+		}
+	}
+	if fields != nil {
+		err.Cause += " (" + strings.Join(fields, ", ") + ")"
+	}
+	return err.At(c.at)
+}
+
+// describe names the operand if it is a path, with its kind where that matters, and never with its value.
+func (o *operand) describe(err *fault.Error, v *value.Value) string {
+	switch {
+	case o.path == nil || err.Kind == fault.Limit:
+		return ""
+	case err.Kind == fault.Type || v == nil:
+		return o.path.label + " is " + v.Kind().String()
+	}
+	return o.path.label
+}
+
+func (o *operand) blame(err *fault.Error, v *value.Value) *fault.Error {
+	if field := o.describe(err, v); field != "" {
+		err.Cause += " (" + field + ")"
+	}
+	return err
+}
+
+// Blame places an error about an expression's result.
+func Blame(err error, e *Expr, result *value.Value) error {
+	return e.blame(fault.From(err), result).At(e.at)
+}

@@ -1,0 +1,93 @@
+// Package program compiles expressions for expr's VM, and runs them on records.
+//
+// expr parses; this package checks the tree, computes its constant parts, and emits bytecode. The VM does the control
+// flow, and each operator or function is a call into package funcs, where values are exact. An expression that is only
+// a path or a constant needs no bytecode.
+package program
+
+import (
+	"github.com/sluice/sluice/internal/rules/fault"
+	"github.com/sluice/sluice/internal/rules/funcs"
+	"github.com/sluice/sluice/internal/rules/value"
+)
+
+// Limits on one expression.
+const (
+	MaxSource = 64 << 10 // bytes
+	MaxNodes  = 10_000   // operators, names and literals
+)
+
+// Compiler compiles the expressions of one ruleset. They share paths, so that a record's field is decoded once.
+type Compiler struct {
+	env      *funcs.Env
+	folder   *funcs.Context
+	paths    map[pathKey]*path
+	programs int
+	locals   int // the most that one expression declares
+}
+
+// NewCompiler gives a compiler for rules that may name what env declares.
+func NewCompiler(env *funcs.Env) *Compiler {
+	return &Compiler{env: env, folder: &funcs.Context{Env: env}, paths: map[pathKey]*path{}}
+}
+
+// Column says where an expression stands in its rule.
+type Column struct {
+	Offset    int        // of the expression in the column's text, in characters
+	Accepts   value.Kind // what it may give
+	Condition bool
+	Item      bool  // the rule explodes
+	Vars      *Expr // the rule's vars, if it has them
+}
+
+// Expr is a compiled expression. Goroutines may share it.
+type Expr struct {
+	operand
+	static
+	pieces []piece // see Machine.Append
+}
+
+// Compile checks and compiles an expression.
+func (c *Compiler) Compile(source string, column Column) (*Expr, *fault.Error) {
+	root, err := c.check(source, column)
+	if err != nil {
+		if err.Position > 0 {
+			err.Position += column.Offset
+		}
+		return nil, err
+	}
+	e, emit := &Expr{static: root.static}, emitter{Compiler: c, offset: column.Offset}
+	if column.Accepts&value.Drop != 0 && root.fn == funcs.Object && root.fields != nil {
+		e.pieces = emit.pieces(nil, root)
+	} else {
+		e.operand = emit.operand(root)
+	}
+	return e, nil
+}
+
+func (c *Compiler) check(source string, column Column) (*node, *fault.Error) {
+	tree, err := parse(source)
+	if err != nil {
+		return nil, err
+	}
+	k := &checker{Compiler: c, source: []rune(source), column: column}
+	root := k.node(tree)
+	switch {
+	case column.Condition:
+		k.condition(root)
+	case root.kinds == value.Nil && column.Accepts&value.Nil == 0:
+		k.refuse(root.at, fault.New(fault.Rule, "the result is always nil"))
+	case !k.fits(root, column.Accepts):
+		k.refuse(root.at, ErrResult(column.Accepts, root.kinds))
+	}
+	c.locals = max(c.locals, k.declared)
+	return root, k.err
+}
+
+// ErrResult is the error for a result that its column does not accept.
+func ErrResult(accepts, got value.Kind) *fault.Error {
+	if accepts&value.JSON|value.Nil == value.JSON {
+		return fault.New(fault.Type, "the result cannot be %s", got)
+	}
+	return fault.New(fault.Type, "the result must be %s, not %s", accepts, got)
+}

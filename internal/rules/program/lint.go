@@ -1,0 +1,189 @@
+package program
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/expr-lang/expr/ast"
+
+	"github.com/sluice/sluice/internal/rules/fault"
+	"github.com/sluice/sluice/internal/rules/funcs"
+	"github.com/sluice/sluice/internal/rules/value"
+)
+
+// These refuse what is valid expr but surely not what was meant, and would run without a sign of it.
+
+func (k *checker) condition(n *node) {
+	switch {
+	case !k.fits(n, value.Bool|value.Nil):
+		err := funcs.ErrCondition(n.kinds)
+		if n.form == constantForm {
+			err.Hint = `for one of several values write x in ["a", "b"], and for a default, a ?? b`
+		}
+		k.refuse(n.at, err)
+	case n.form == constantForm && !n.written:
+		k.refuse(n.at, fault.New(fault.Rule, "the condition is always %t", n.constant == value.True).
+			Hinted("it reads nothing of the record: a field is this.name, with no quotes"))
+	}
+}
+
+var interpolation = regexp.MustCompile(`^this[.\[]\S|\{[{!]?\s*this\.`)
+
+func (k *checker) lintText(t *ast.StringNode) {
+	at := t.Location().From
+	if strings.Contains(t.Value, "this") && k.source[at] != '`' && interpolation.MatchString(t.Value) {
+		k.refuse(at, fault.New(fault.Rule, "this is plain text, and reads nothing of the record").
+			Hinted("write this.name outside the quotes, and join text with +; if the text is meant, put it in backquotes"))
+	}
+}
+
+var bareDate = regexp.MustCompile(`^\d{4}[-/]\d\d[-/]\d\d\b`)
+
+func (k *checker) lintDate(at int) {
+	if rest := k.source[at:min(at+11, len(k.source))]; len(rest) >= 10 && bareDate.MatchString(string(rest)) {
+		k.refuse(at, fault.New(fault.Rule, "this would be arithmetic, not a date").Hinted(`write "2025-03-01" for text, or date("2025-03-01")`))
+	}
+}
+
+// lintHyphen refuses this.start-offset, which would subtract the record's offset.
+func (k *checker) lintHyphen(t *ast.BinaryNode) {
+	member, afterField := t.Left.(*ast.MemberNode)
+	at := t.Location().From
+	if t.Operator != "-" || !afterField || member.Location().To != at || at+1 >= len(k.source) || !unicode.IsLetter(k.source[at+1]) {
+		return
+	}
+	word := k.source[at+1:]
+	if end := slices.IndexFunc(word, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' }); end >= 0 {
+		if word[end] == '(' {
+			return
+		}
+		word = word[:end]
+	}
+	name := string(word)
+	if name != "this" && name != "item" && name != "vars" && !slices.ContainsFunc(k.lets, func(v variable) bool { return v.name == name }) {
+		k.refuse(at, fault.New(fault.Rule, "this would subtract %s", name).Hinted(`a name with a hyphen is written this["user-id"]; to subtract, put spaces around the minus`))
+	}
+}
+
+func (k *checker) lintCall(n *node) {
+	switch n.fn.Name {
+	case "==", "!=":
+		k.lintEquality(n.at, n.args[0], n.args[1])
+		k.lintEquality(n.at, n.args[1], n.args[0])
+	case "<", "<=", ">", ">=":
+		k.lintOrdering(n.at, n.args[0], n.args[1])
+	case "in":
+		k.lintIn(n.at, n.args[0], n.args[1])
+	case "contains", "startsWith", "endsWith":
+		k.lintCase(n.args[0], n.args[1].at, n.args[1].constant)
+		if part := n.args[1].constant; part.Is(value.Text) && likePattern.MatchString(part.Text()) {
+			k.refuse(n.args[1].at, fault.New(fault.Rule, "%s has no wildcards", n.fn.Name).Hinted("leave them out, or use matches"))
+		}
+	case "omit", "pick":
+		k.lintNames(n)
+	}
+}
+
+var likePattern = regexp.MustCompile(`^(%[^%]+%|\*[^*]+\*)$`)
+
+const notHint = "! and not bind to what comes right after them: write !(a == b), or a not in b"
+
+func (k *checker) lintEquality(at int, x, y *node) {
+	switch {
+	case x.fn == funcs.Not && y.kinds != value.Bool:
+		k.refuse(x.at, fault.New(fault.Rule, "this negates only the left side").Hinted(notHint))
+	case x.form == pathForm && y.form == pathForm && x.path.label == y.path.label:
+		k.refuse(at, fault.New(fault.Rule, "both sides are the same"))
+	case x.kinds&^value.Nil != 0 && y.kinds&^value.Nil != 0 && x.kinds&y.kinds&^value.Nil == 0:
+		k.refuse(at, errCompare(x.kinds, y.kinds))
+	}
+	k.lintCase(x, y.at, y.constant)
+}
+
+func (k *checker) lintOrdering(at int, x, y *node) {
+	const ordered = value.Number | value.Text | value.Time | value.Duration
+	switch {
+	case x.kinds == value.Nil && y.form != constantForm || y.kinds == value.Nil && x.form != constantForm:
+		k.refuse(at, fault.New(fault.Rule, "ordering against nil is always false").Hinted("write == nil or != nil"))
+	case x.fn == funcs.Not:
+		k.refuse(x.at, fault.New(fault.Rule, "this negates only the left side").Hinted(notHint))
+	case x.kinds&^value.Nil != 0 && y.kinds&^value.Nil != 0 && x.kinds&y.kinds&ordered == 0:
+		k.refuse(at, errCompare(x.kinds, y.kinds))
+	}
+}
+
+// errCompare speaks of a record's field as such, not as all the kinds that it may have.
+func errCompare(x, y value.Kind) *fault.Error {
+	const field = value.JSON &^ value.Nil
+	if y&field == field {
+		x, y = y, x
+	}
+	if x&field != field {
+		return value.ErrCompare(x, y)
+	}
+	err := fault.New(fault.Rule, "a field cannot be compared with %s in this way", y)
+	if y == value.Time {
+		err.Hint = "JSON has no times: make one with date() or fromUnix()"
+	}
+	return err
+}
+
+func (k *checker) lintIn(at int, x, collection *node) {
+	if x.fn == funcs.Not {
+		k.refuse(x.at, fault.New(fault.Rule, "this negates only the left side").Hinted(notHint))
+	}
+	if !collection.constant.Is(value.List) {
+		return
+	}
+	var kinds value.Kind
+	for _, item := range collection.constant.Items() {
+		kinds |= item.Value.Kind()
+		k.lintCase(x, collection.at, item.Value)
+	}
+	if kinds != 0 && x.kinds&^value.Nil != 0 && kinds&(x.kinds|value.Nil) == 0 {
+		k.refuse(at, errCompare(x.kinds, kinds))
+	}
+}
+
+// lintCase refuses text that the other side of a comparison can never give.
+func (k *checker) lintCase(x *node, at int, other *value.Value) {
+	if x.form != callForm || !other.Is(value.Text) {
+		return
+	}
+	switch name, text := x.fn.Name, other.Text(); {
+	case name == "lower" && text != strings.ToLower(text), name == "upper" && text != strings.ToUpper(text):
+		k.refuse(at, fault.New(fault.Rule, "%s() never gives %q", name, text).Hinted("write it in %s case", name))
+	case name == "type" && !slices.Contains(funcs.TypeNames, text):
+		k.refuse(at, fault.New(fault.Rule, "type() never gives %q", text).Hinted("it gives bool, int, float, string, array or map; for nil, write x == nil"))
+	}
+}
+
+// lintNames refuses omit(this, this.password), which would look for a field named like the password, and remove none.
+func (k *checker) lintNames(n *node) {
+	var fields []*node
+	for _, arg := range n.args[1:] {
+		if arg.form == pathForm && n.args[0].form == pathForm && strings.HasPrefix(arg.path.label, n.args[0].path.label+".") {
+			fields = append(fields, arg)
+		}
+	}
+	if len(fields) > 1 || len(fields) == 1 && n.fn.Name == "omit" {
+		name := strings.TrimPrefix(fields[0].path.label, n.args[0].path.label+".")
+		k.refuse(fields[0].at, fault.New(fault.Rule, "%s takes the names of fields, not their values", n.fn.Name).
+			Hinted("write %q; if the record does hold the names, flatten([%s])", name, fields[0].path.label))
+	}
+}
+
+// argumentHint knows the usual reasons for an argument of the wrong kind.
+func argumentHint(f *funcs.Func, arg *node) string {
+	switch {
+	case arg.fn == funcs.Not:
+		return notHint
+	case f.Name == "in":
+		return `a list goes in square brackets; to search text, write text contains "x"`
+	case f.Name == "concat":
+		return "text is joined with +"
+	}
+	return ""
+}

@@ -1,0 +1,93 @@
+package program
+
+import (
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/parser/lexer"
+
+	"github.com/sluice/sluice/internal/rules/fault"
+)
+
+func parse(source string) (ast.Node, *fault.Error) {
+	switch {
+	case len(source) > MaxSource:
+		return nil, fault.New(fault.Rule, "the expression is longer than %d KiB", MaxSource>>10).Hinted("long lists belong in a table, for lookup")
+	case !utf8.ValidString(source):
+		return nil, fault.New(fault.Rule, "the expression is not UTF-8")
+	}
+	tree, err := parser.Parse(withoutHugeNumbers(source))
+	if bad, ok := errors.AsType[*file.Error](err); ok {
+		return nil, errSyntax(source, bad)
+	} else if err != nil {
+		return nil, fault.From(err)
+	}
+	if at := floorDivision(source); at >= 0 {
+		return nil, fault.New(fault.Rule, "// starts a comment").Hinted("to divide and round down, write floor(a / b); for a comment, /* ... */").At(at)
+	}
+	return tree.Node, nil
+}
+
+var manyDigits = regexp.MustCompile(`[\d_]{19}`)
+
+// withoutHugeNumbers puts zeros for whole numbers past 64 bits, which expr would refuse. The checker reads every
+// number from the source anyway, since expr rounds them.
+func withoutHugeNumbers(source string) string {
+	if !manyDigits.MatchString(source) {
+		return source
+	}
+	tokens, _ := lexer.Lex(file.NewSource(source))
+	text := []rune(source)
+	for i, token := range tokens {
+		isKey := i > 0 && i+1 < len(tokens) && tokens[i+1].Value == ":" && strings.Contains("{,", tokens[i-1].Value)
+		digits := strings.ReplaceAll(token.Value, "_", "")
+		if _, err := strconv.ParseInt(digits, 10, 64); token.Kind == lexer.Number && errors.Is(err, strconv.ErrRange) && !isKey {
+			copy(text[token.From:token.To], []rune(strings.Repeat("0", token.To-token.From)))
+		}
+	}
+	return string(text)
+}
+
+var (
+	quoted       = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|` + "`[^`]*`" + `|(?s:/\*.*?\*/)|//.*`)
+	afterOperand = regexp.MustCompile(`[\w)\]][ \t]*$`)
+	divisor      = regexp.MustCompile(`^//[ \t]*([\d._]+[ \t]*($|[-+*/%=<>!&|,;)}\]])|\(|(this|item|vars)\.[\w.]+[ \t]*($|[-+*/%=<>!&|,;)}\]]))`)
+)
+
+// floorDivision finds Python's a // b, which expr would read as a and a comment. It gives -1 if there is none.
+func floorDivision(source string) int {
+	if !strings.Contains(source, "//") {
+		return -1
+	}
+	for _, span := range quoted.FindAllStringIndex(source, -1) {
+		if divisor.MatchString(source[span[0]:span[1]]) && afterOperand.MatchString(source[max(span[0]-80, 0):span[0]]) {
+			return utf8.RuneCountInString(source[:span[0]])
+		}
+	}
+	return -1
+}
+
+var tokenKind = regexp.MustCompile(`token \w+\((".*")\)`)
+
+func errSyntax(source string, bad *file.Error) *fault.Error {
+	text := []rune(source)
+	at := min(max(bad.From, 0), len(text))
+	cause := tokenKind.ReplaceAllString(bad.Message, "$1")
+	switch {
+	case strings.Contains(cause, "maximum allowed"):
+		return fault.New(fault.Rule, "the expression has more than %d parts", MaxNodes).Hinted("long lists belong in a table, for lookup")
+	case strings.Contains(cause, "token EOF"):
+		cause, at = "the expression ends too soon", len(text)
+	case strings.HasPrefix(cause, "a map key must be"):
+		cause = "expected a key"
+	}
+	err := fault.New(fault.Rule, "%s", cause).At(at)
+	err.Hint = syntaxHint(cause, string(text[:at]), string(text[at:]))
+	return err
+}

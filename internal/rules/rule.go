@@ -1,0 +1,100 @@
+package rules
+
+import (
+	"github.com/sluice/sluice/internal/rules/fault"
+	"github.com/sluice/sluice/internal/rules/program"
+	"github.com/sluice/sluice/internal/rules/value"
+)
+
+// rule is a compiled row. A nil expression is an unset column.
+type rule struct {
+	*Rule
+	number int // its place in the ruleset
+
+	explode, vars, filter, transform, key, headers *program.Expr
+	target                                         []topicPart // nil if the topic is fixed
+}
+
+// What each column may give.
+const (
+	writable       = value.JSON | value.Time
+	explodeKinds   = value.List | value.Nil
+	objectKinds    = value.Object | value.Nil
+	transformKinds = writable&^value.Nil | value.Tombstone | value.Drop
+	topicPartKinds = value.Text | value.Number
+)
+
+// The columns that hold expressions.
+const (
+	columnExplode   = "explode"
+	columnVars      = "vars"
+	columnFilter    = "filter"
+	columnTransform = "transform"
+	columnTopic     = "target_topic"
+	columnKey       = "target_key"
+	columnHeaders   = "target_headers"
+)
+
+func (r *rule) compile(compiler *program.Compiler) (faults Errors) {
+	note := func(column string, err *Error) {
+		if err != nil {
+			faults = append(faults, r.place(column, err))
+		}
+	}
+	note("source_topic", checkSourceTopic(r.SourceTopic))
+	if !r.Enabled { // so that disabling a broken rule is a way to mend the snapshot
+		return faults
+	}
+	var scope program.Column
+	compile := func(column string, accepts value.Kind) *program.Expr {
+		if r.source(column) == "" {
+			return nil
+		}
+		in := scope
+		in.Accepts, in.Condition = accepts, column == columnFilter
+		e, err := compiler.Compile(r.source(column), in)
+		if note(column, err); err != nil {
+			return &program.Expr{} // later columns may still name it
+		}
+		return e
+	}
+	r.explode = compile(columnExplode, explodeKinds)
+	scope.Item = r.explode != nil
+	r.vars = compile(columnVars, objectKinds)
+	scope.Vars = r.vars
+	r.filter = compile(columnFilter, value.Bool)
+	r.transform = compile(columnTransform, transformKinds)
+	var err *Error
+	r.target, err = compileTargetTopic(compiler, r.TargetTopic, scope)
+	note(columnTopic, err)
+	r.key = compile(columnKey, writable)
+	r.headers = compile(columnHeaders, objectKinds)
+	return faults
+}
+
+func (r *rule) source(column string) string {
+	switch column {
+	case columnExplode:
+		return r.Explode
+	case columnVars:
+		return r.Vars
+	case columnFilter:
+		return r.Filter
+	case columnTransform:
+		return r.Transform
+	case columnTopic:
+		return r.TargetTopic
+	case columnKey:
+		return r.TargetKey
+	case columnHeaders:
+		return r.TargetHeaders
+	}
+	return r.SourceTopic
+}
+
+// place says in which rule and column an error arose.
+func (r *rule) place(column string, err error) *Error {
+	e := fault.From(err)
+	e.Rule, e.Column, e.Source = r.ID, column, r.source(column)
+	return e
+}

@@ -1,0 +1,87 @@
+// Package rules compiles a snapshot of rule rows and applies it to records. It does no I/O.
+//
+// The stages are its sub-packages: row reads the rows, program compiles and runs their expressions, funcs declares what
+// those can call, value is what they compute with, jsonscan reads JSON, and table holds rows for lookup.
+package rules
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	"github.com/sluice/sluice/internal/rules/fault"
+	"github.com/sluice/sluice/internal/rules/funcs"
+	"github.com/sluice/sluice/internal/rules/program"
+	"github.com/sluice/sluice/internal/rules/row"
+	"github.com/sluice/sluice/internal/rules/table"
+)
+
+type (
+	// Error is why a rule was refused, or why it failed on a record.
+	Error = fault.Error
+	// Errors is every fault of a refused snapshot.
+	Errors = fault.List
+	// Env is what rules may name besides the record.
+	Env = funcs.Env
+	// Rule is a row as its author wrote it.
+	Rule = row.Rule
+	// Table is reference rows by key. It never changes, and goroutines may share it.
+	Table = table.Table
+	// Tables are the tables in force, by name.
+	Tables = map[string]*Table
+)
+
+// Ruleset is a compiled snapshot. It never changes, and goroutines may share it.
+type Ruleset struct {
+	rows     []Rule
+	rules    []rule
+	index    topicIndex
+	compiler *program.Compiler
+	version  string
+}
+
+// Compile checks and compiles a JSON array of rule rows. Its error is an Errors.
+func Compile(snapshot []byte, env Env) (*Ruleset, error) {
+	rows, faults := row.Read(snapshot)
+	s := &Ruleset{rows: rows, rules: make([]rule, len(rows)), compiler: program.NewCompiler(&env)}
+	for i := range rows {
+		s.rules[i] = rule{Rule: &rows[i], number: i}
+		faults = append(faults, s.rules[i].compile(s.compiler)...)
+	}
+	if len(faults) > 0 {
+		return nil, faults
+	}
+	s.index.build(s.rules)
+	hash := sha256.New()
+	if err := json.NewEncoder(hash).Encode(rows); err != nil {
+		return nil, Errors{fault.From(err)}
+	}
+	s.version = hex.EncodeToString(hash.Sum(nil)[:6])
+	return s, nil
+}
+
+// Version is a short hash of the rules. The order of rows and their bookkeeping columns do not change it.
+func (s *Ruleset) Version() string { return s.version }
+
+// Rules gives every rule, disabled ones too, in the order in which they run. Do not change it.
+func (s *Ruleset) Rules() []Rule { return s.rows }
+
+// Names says whether any rule, even a disabled one, is for this topic.
+func (s *Ruleset) Names(topic string) bool { return len(s.index.rulesFor(topic).all) > 0 }
+
+// FixedTargets maps each target topic that has no {{ }} part to the ids of the enabled rules that write to it.
+func (s *Ruleset) FixedTargets() map[string][]string {
+	targets := map[string][]string{}
+	for _, r := range s.rules {
+		if r.Enabled && r.TargetTopic != "" && r.target == nil {
+			targets[r.TargetTopic] = append(targets[r.TargetTopic], r.ID)
+		}
+	}
+	return targets
+}
+
+// LoadTable indexes a JSON array of rows by their column key. It keeps no part of snapshot.
+func LoadTable(snapshot []byte, key string) (*Table, error) { return table.Load(snapshot, key) }
+
+// FunctionReference gives the reference of every function, as Markdown.
+func FunctionReference() string { return funcs.Reference() }

@@ -1,0 +1,204 @@
+package rules
+
+import (
+	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/rules/fault"
+	"github.com/sluice/sluice/internal/rules/program"
+	"github.com/sluice/sluice/internal/rules/value"
+)
+
+// Limits on what all rules together make of one record.
+const (
+	maxResults     = 100_000
+	maxResultBytes = 128 << 20
+)
+
+// Input is a record with all that rules can see of it.
+type Input struct {
+	Record record.Record
+	At     *record.Source        // its topic, partition, offset and time; if nil, those of Record.Source
+	Meta   func() map[string]any // called if a rule reads `meta`; if nil, it is what kafka_txn would have set
+	Tables Tables
+}
+
+var nowhere record.Source
+
+func (in *Input) position() *record.Source {
+	switch {
+	case in.At != nil:
+		return in.At
+	case in.Record.Source != nil:
+		return in.Record.Source
+	}
+	return &nowhere
+}
+
+// Runner applies a ruleset. It is for one goroutine at a time, and worth keeping for as long as the ruleset.
+type Runner struct {
+	set     *Ruleset
+	machine *program.Machine
+	tally   tally
+	tracer  *tracer
+
+	topic string // of the last record: they come in runs
+	rules []*rule
+
+	// Of the record in hand:
+	record      record.Record
+	results     []record.Record // those of earlier records, and from start on its own
+	start       int
+	resultBytes int
+
+	scratch    []byte
+	chunk      []byte // see keep
+	topicNames map[string]string
+}
+
+// NewRunner gives a runner of these rules.
+func (s *Ruleset) NewRunner() *Runner {
+	return &Runner{
+		set:        s,
+		machine:    s.compiler.NewMachine(),
+		tally:      tally{counts: make([]Counts, len(s.rules))},
+		rules:      s.index.rulesFor("").enabled,
+		topicNames: map[string]string{},
+	}
+}
+
+// Apply appends the record's results to dst: none if it is dropped, and if a rule fails, only the record itself,
+// with Rule and Err (an *Error) set. Results stay valid for good.
+func (r *Runner) Apply(dst []record.Record, in *Input) []record.Record {
+	at := in.position()
+	if at.Topic != r.topic {
+		r.topic, r.rules = at.Topic, r.set.index.rulesFor(at.Topic).enabled
+	}
+	r.record, r.results, r.start, r.resultBytes = in.Record, dst, len(dst), 0
+	r.machine.Tables = in.Tables
+	r.machine.Begin(&r.record, at, in.Meta)
+
+	for _, rule := range r.rules {
+		before := len(r.results)
+		verdict, err := r.applyRule(rule)
+		if err != nil {
+			r.fail(rule, err)
+			break
+		}
+		if r.tracer != nil {
+			r.tracer.finish(rule, verdict, len(r.results)-before)
+		}
+		if verdict == Matched || verdict == Dropped {
+			r.machine.Matched = true
+			if r.tally.matched(rule, len(r.results)-before); rule.Stop {
+				break
+			}
+		}
+	}
+	r.tally.commit()
+	dst, r.results = r.results, nil
+	return dst
+}
+
+func (r *Runner) fail(rule *rule, err *Error) {
+	clear(r.results[r.start:])
+	r.record.Rule, r.record.Err = rule.ID, err
+	r.results = append(r.results[:r.start], r.record)
+	r.tally.failed(rule)
+	if r.tracer != nil {
+		r.tracer.finish(rule, Failed, 0)
+	}
+}
+
+func (r *Runner) applyRule(rule *rule) (Verdict, *Error) {
+	if rule.explode == nil {
+		return r.applyOnce(rule)
+	}
+	r.tracer.enter(columnExplode)
+	list, err := r.eval(rule.explode, explodeKinds)
+	if err != nil {
+		return Failed, rule.place(columnExplode, err)
+	}
+	verdict := Empty
+	for _, item := range list.Items() {
+		if r.machine.Item = item.Value; !r.machine.Spend(1) {
+			return Failed, rule.place(columnExplode, value.ErrExhausted())
+		}
+		v, err := r.applyOnce(rule)
+		if err != nil {
+			return Failed, err
+		}
+		if verdict != Matched && (verdict != Dropped || v == Matched) {
+			verdict = v
+		}
+	}
+	return verdict, nil
+}
+
+// applyOnce does the columns after explode.
+func (r *Runner) applyOnce(rule *rule) (_ Verdict, failure *Error) {
+	var err error
+	if rule.vars != nil {
+		r.tracer.enter(columnVars)
+		if r.machine.Vars, err = r.eval(rule.vars, objectKinds); err != nil {
+			return Failed, rule.place(columnVars, err)
+		}
+	}
+	if rule.filter != nil {
+		r.tracer.enter(columnFilter)
+		if holds, err := r.machine.Test(rule.filter); err != nil {
+			return Failed, rule.place(columnFilter, err)
+		} else if !holds {
+			return Filtered, nil
+		}
+	}
+	r.results = append(r.results, r.record)
+	result := &r.results[len(r.results)-1]
+	result.Rule = rule.ID
+	if rule.transform != nil {
+		r.tracer.enter(columnTransform)
+		if dropped, err := r.transform(result, rule.transform); err != nil {
+			return Failed, rule.place(columnTransform, err)
+		} else if dropped {
+			r.results = r.results[:len(r.results)-1]
+			return Dropped, nil
+		}
+	}
+	if failure = r.address(result, rule); failure == nil {
+		failure = r.checkLimits(result, rule)
+	}
+	return Matched, failure
+}
+
+// eval gives an expression's value, with its members decoded if it is a list or an object.
+func (r *Runner) eval(e *program.Expr, accepts value.Kind) (*value.Value, error) {
+	v, err := r.machine.Eval(e)
+	switch {
+	case err != nil:
+		return nil, err
+	case !v.Is(accepts):
+		return nil, program.Blame(program.ErrResult(accepts, v.Kind()), e, v)
+	}
+	if v.Items(); r.machine.Exhausted() {
+		return nil, value.ErrExhausted()
+	}
+	return v, nil
+}
+
+func (r *Runner) checkLimits(result *record.Record, rule *rule) *Error {
+	r.resultBytes += len(result.Key) + len(result.Value)
+	for i := range result.Headers {
+		r.resultBytes += len(result.Headers[i].Key) + len(result.Headers[i].Value)
+	}
+	var err *Error
+	switch count := len(r.results) - r.start; {
+	case r.machine.Exhausted():
+		err = value.ErrExhausted()
+	case count > maxResults:
+		err = fault.New(fault.Limit, "the record gives more than %d results", maxResults)
+	case r.resultBytes > maxResultBytes:
+		err = fault.New(fault.Limit, "the record gives more than %d MiB of results", maxResultBytes>>20)
+	default:
+		return nil
+	}
+	err.Rule = rule.ID
+	return err
+}

@@ -1,0 +1,88 @@
+package rules
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sluice/sluice/internal/rules/fault"
+)
+
+// checkSourceTopic refuses a pattern that no topic could match.
+func checkSourceTopic(pattern string) *Error {
+	const onlyStars = "the only wildcard is *, as in events-*"
+	if strings.EqualFold(pattern, "null") {
+		return errNullAsText()
+	}
+	if i := strings.Index(pattern, ".*"); i == 0 || i > 0 && strings.ContainsRune("-_", rune(pattern[i-1])) {
+		return fault.New(fault.Rule, "this looks like a regular expression").Hinted(onlyStars).At(i)
+	}
+	for i, r := range pattern {
+		if r == '*' || isTopicCharacter(r) {
+			continue
+		}
+		err := errTopicCharacter(r).At(i) // all before it is ASCII
+		switch {
+		case strings.ContainsRune(",; ", r):
+			err.Hint = "a rule has one topic or one pattern: for several, add rules, or use * and test topic in the filter"
+		case !strings.ContainsRune("\"'`", r):
+			err.Hint = onlyStars
+		}
+		return err
+	}
+	if len(strings.ReplaceAll(pattern, "*", "")) > maxTopicName {
+		return errTopicLength()
+	}
+	return nil
+}
+
+// topicRules are the rules of one topic, in order.
+type topicRules struct{ all, enabled []*rule }
+
+// topicIndex finds a topic's rules, so that those of other topics cost its records nothing.
+type topicIndex struct {
+	exact    map[string][]*rule
+	patterns map[string][]*rule
+
+	mu     sync.Mutex
+	cache  map[string]topicRules
+	cached int // rules and topics in cache
+}
+
+func (x *topicIndex) build(rules []rule) {
+	x.exact, x.patterns = map[string][]*rule{}, map[string][]*rule{}
+	for i := range rules {
+		topic, into := cmp.Or(rules[i].SourceTopic, "*"), x.exact
+		if strings.Contains(topic, "*") {
+			into = x.patterns
+		}
+		into[topic] = append(into[topic], &rules[i])
+	}
+}
+
+func (x *topicIndex) rulesFor(topic string) topicRules {
+	const mostCached, topicCost = 1 << 19, 16
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	found, ok := x.cache[topic]
+	if ok {
+		return found
+	}
+	found.all = slices.Clone(x.exact[topic])
+	for pattern, rules := range x.patterns {
+		// A pattern has no special character but *, and only another input's topic can have a slash, which * would not match.
+		if ok, _ := path.Match(pattern, strings.ReplaceAll(topic, "/", "\x00")); ok {
+			found.all = append(found.all, rules...)
+		}
+	}
+	slices.SortFunc(found.all, func(a, b *rule) int { return a.number - b.number })
+	found.enabled = slices.DeleteFunc(slices.Clone(found.all), func(r *rule) bool { return !r.Enabled })
+	if x.cache == nil || x.cached > mostCached {
+		x.cache, x.cached = map[string]topicRules{}, 0
+	}
+	x.cache[strings.Clone(topic)] = found
+	x.cached += topicCost + len(found.all)
+	return found
+}

@@ -1,0 +1,117 @@
+package value
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"github.com/sluice/sluice/internal/rules/fault"
+	"github.com/sluice/sluice/internal/rules/jsonscan"
+)
+
+// Confusable says whether values of two kinds may stand for the same thing, as "12" and 12 do. To call them unequal
+// would let a rule miss records in silence, so comparing them fails.
+func Confusable(x, y Kind) bool {
+	const alike = Text | Number | Time | Duration
+	return x != y && x&alike != 0 && y&alike != 0
+}
+
+// ErrCompare is the error for comparing values of two kinds.
+func ErrCompare(x, y Kind) *fault.Error {
+	err := fault.New(fault.Type, "cannot compare %s with %s", x, y)
+	switch (x | y) &^ (Nil | Bytes) {
+	case Text | Number:
+		err.Hint = "convert one side with int(), decimal() or string()"
+	case Time | Text:
+		err.Hint = "date() makes a time of text"
+	case Time | Number:
+		err.Hint = "convert one side with fromUnix() or toUnix()"
+	case Duration | Number, Duration | Text:
+		err.Hint = `write a duration as duration("90s")`
+	}
+	return err
+}
+
+// Equal compares by value: 1.0 equals 1, and the order of an object's keys does not count.
+func (a *Arena) Equal(x, y *Value) (bool, error) { return a.equal(x, y, 0) }
+
+func (a *Arena) equal(x, y *Value, depth int) (bool, error) {
+	kind := x.Kind()
+	if kind != y.Kind() {
+		if Confusable(kind, y.Kind()) {
+			return false, ErrCompare(kind, y.Kind())
+		}
+		return false, nil
+	}
+	switch kind {
+	case Text, Bytes:
+		s, t := x.Text(), y.Text()
+		return len(s) == len(t) && a.SpendBytes(len(s)) && s == t, nil
+	case Number, Time, Duration:
+		order, err := a.Compare(x, y)
+		return order == 0, err
+	case List, Object:
+		return a.equalMembers(x, y, depth+1)
+	case Zone:
+		return x.Zone().String() == y.Zone().String(), nil
+	}
+	return x == y, nil
+}
+
+func (a *Arena) equalMembers(x, y *Value, depth int) (bool, error) {
+	xs, ys := x.Items(), y.Items()
+	switch {
+	case len(xs) != len(ys):
+		return false, nil
+	case depth > jsonscan.MaxDepth:
+		return false, ErrTooDeep()
+	case !a.Spend(len(xs)):
+		return false, ErrExhausted()
+	}
+	for i, item := range xs {
+		other, ok := ys[i].Value, true
+		if a.SpendBytes(len(item.Key)); item.Key != ys[i].Key {
+			other, ok = y.Field(item.Key)
+		}
+		if same, err := a.equal(item.Value, other, depth); !ok || !same || err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// Compare orders two numbers, texts, times or durations.
+func (a *Arena) Compare(x, y *Value) (int, error) {
+	if x.Kind() == y.Kind() {
+		switch x.Kind() {
+		case Number:
+			return a.compareNumbers(x, y)
+		case Text:
+			a.SpendBytes(min(len(x.Text()), len(y.Text())))
+			return strings.Compare(x.Text(), y.Text()), nil
+		case Time, Duration:
+			return cmp.Or(cmp.Compare(x.num, y.num), cmp.Compare(x.den, y.den)), nil
+		}
+	}
+	return 0, ErrCompare(x.Kind(), y.Kind())
+}
+
+func (a *Arena) compareNumbers(x, y *Value) (int, error) {
+	if (x.flags|y.flags)&inexact != 0 {
+		const rounding = 1e-12
+		if f, g := x.Float(), y.Float(); math.Abs(f-g) <= rounding*math.Abs(f) {
+			return 0, fault.New(fault.Number, "rounding would decide this comparison").
+				Hinted("a root or a logarithm is not exact: round it first, with decimal(x, scale)")
+		}
+	}
+	if x.small() && y.small() {
+		if p, q, _, ok := align(x, y); ok {
+			return cmp.Compare(p, q), nil
+		}
+	}
+	p, q, err := a.fractions(x, y)
+	if err != nil {
+		return 0, err
+	}
+	return p.Cmp(q), nil
+}
