@@ -27,7 +27,7 @@ func init() {
 }
 
 func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
-	if !conf.Contains("cursor") {
+	if !sqlspec.HasCursor(conf) {
 		query, err := sqlspec.ParseQuery(conf)
 		if err != nil {
 			return nil, err
@@ -47,7 +47,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 
 // Check tries the config of a sql_poll input against its database, and changes nothing.
 func Check(ctx context.Context, conf *service.ParsedConfig) error {
-	if !conf.Contains("cursor") {
+	if !sqlspec.HasCursor(conf) {
 		query, err := sqlspec.ParseQuery(conf)
 		if err != nil {
 			return err

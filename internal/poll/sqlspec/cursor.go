@@ -54,7 +54,15 @@ type Cursor struct {
 	CommitWith, Topic, Cache string
 }
 
-// ParseCursor reads a config that has the field cursor. The caller closes the result's Reader.
+// HasCursor says whether a cursor is asked for. Benthos fills the field with its defaults even when it is left out.
+func HasCursor(conf *service.ParsedConfig) bool {
+	columns, _ := conf.FieldStringList("cursor", "columns")
+	start, _ := conf.FieldAny("cursor", "start")
+	return len(columns) > 0 || start != nil && start != Earliest ||
+		slices.ContainsFunc([]string{"commit_with", "cache", "delay"}, func(field string) bool { return conf.Contains("cursor", field) })
+}
+
+// ParseCursor reads a config that HasCursor. The caller closes the result's Reader.
 func ParseCursor(conf *service.ParsedConfig) (*Cursor, error) {
 	fields := conf.Namespace("cursor")
 	c := &Cursor{Label: conf.Resources().Label()}
