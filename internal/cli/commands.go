@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/internal/cli/democmd"
 	"github.com/sluice/sluice/internal/cli/replaycmd"
+	"github.com/sluice/sluice/internal/cli/rulescmd"
 )
 
 // Commands lists what Sluice adds to the stock Benthos commands.
@@ -12,5 +13,7 @@ func Commands() []*cli.Command {
 	return []*cli.Command{
 		democmd.Command(),
 		replaycmd.Command(),
+		// One line each, from internal/cli/<name>cmd.
+		rulescmd.Command(),
 	}
 }

@@ -101,6 +101,23 @@ func (c *Component) Targets() []*Component {
 // Tree lists the component and those nested in it, at any depth.
 func (c *Component) Tree() []*Component { return c.appendTree(nil) }
 
+// Without gives the component as if those fields were left out, so that unset variables in them do not matter.
+func (c *Component) Without(names ...string) *Component {
+	trimmed := *c
+	trimmed.fields = &yaml.Node{Kind: yaml.MappingNode}
+	for name, value := range entries(c.fields) {
+		if !slices.Contains(names, name) {
+			trimmed.fields.Content = append(trimmed.fields.Content, keyNode(name), value)
+		}
+	}
+	trimmed.node = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{keyNode(c.Name), trimmed.fields}}
+	for _, name := range names {
+		under := c.Under(name)
+		trimmed.Children = slices.DeleteFunc(slices.Clone(trimmed.Children), func(child *Component) bool { return slices.Contains(under, child) })
+	}
+	return &trimmed
+}
+
 // FieldsYAML gives what stands under the component's name, for ConfigSpec.ParseYAML.
 func (c *Component) FieldsYAML() (string, error) {
 	if isNull(c.fields) {

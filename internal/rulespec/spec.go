@@ -49,9 +49,14 @@ func Fields() []*service.ConfigField {
 
 // Parse reads the fields. It starts no source.
 func Parse(conf *service.ParsedConfig) (config gate.Config, err error) {
-	if config.Rules, err = parseFeed(conf, conf, "rules"); err != nil {
-		return config, err
+	if config, err = ParseAllButRules(conf); err == nil {
+		config.Rules, err = parseFeed(conf, conf, "rules")
 	}
+	return config, err
+}
+
+// ParseAllButRules is Parse for one who brings rules of their own.
+func ParseAllButRules(conf *service.ParsedConfig) (config gate.Config, err error) {
 	if config.Tables, err = parseTables(conf); err != nil {
 		return config, err
 	}

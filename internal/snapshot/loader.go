@@ -100,7 +100,8 @@ func (l *Loader) receive(ctx context.Context, data []byte, unreadable error) {
 }
 
 func (l *Loader) install(data []byte, digest string, confirmed time.Time, cached bool) error {
-	if err := CheckWhole(data); err != nil {
+	data, err := Text(data)
+	if err != nil {
 		return err
 	}
 	version, rows, err := l.Install(data)

@@ -9,6 +9,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Source delivers snapshots.
@@ -48,14 +52,19 @@ func digestOf(data []byte) string {
 }
 
 // errNotWhole reads the same for every line or row of a source that is split, so that it is logged once.
-var errNotWhole = errors.New("the message is not a whole JSON array: it is empty, cut off, or one line or row of many; " +
-	"a `file` source needs `scanner: {to_the_end: {}}`, and a poll needs `snapshot: true`")
+var errNotWhole = errors.New("not a whole JSON array: it does not start with [ and end with ]; " +
+	"to send it in one message, a `file` source needs `scanner: {to_the_end: {}}`, and a poll needs `snapshot: true`")
 
-// CheckWhole catches the usual mistake in a source's config before a parser reports it as a syntax error.
-func CheckWhole(data []byte) error {
-	data = bytes.Trim(data, "\ufeff \t\r\n")
-	if !bytes.HasPrefix(data, []byte("[")) || !bytes.HasSuffix(data, []byte("]")) {
-		return errNotWhole
+// Text gives a snapshot as UTF-8, whichever byte order mark an editor saved it with. It catches the usual mistake
+// in a source's config before a parser reports it as a syntax error.
+func Text(data []byte) (_ []byte, err error) {
+	if len(data) > 0 && data[0] >= utf8.RuneSelf { // otherwise there is no mark, and no need to copy a large table
+		if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+			return nil, err
+		}
 	}
-	return nil
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) || !bytes.HasSuffix(bytes.TrimSpace(data), []byte("]")) {
+		return nil, errNotWhole
+	}
+	return data, nil
 }

@@ -1,0 +1,84 @@
+// Package rulescmd is `sluice rules check`, `try` and `diff`. They read, and never write or commit.
+package rulescmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/sluice/sluice/internal/configfile"
+)
+
+// Command gives `sluice rules`.
+func Command() *cli.Command {
+	return &cli.Command{
+		Name:        "rules",
+		Usage:       "Check rules, try them on records, and see what a change would do",
+		Subcommands: []*cli.Command{checkCommand(), tryCommand(), diffCommand()},
+	}
+}
+
+func commonFlags(more ...cli.Flag) []cli.Flag {
+	return configfile.Flags(append(more,
+		&cli.StringFlag{Name: "processor", Usage: "of several rules processors, take the one with this `LABEL` or path"},
+		&cli.StringFlag{Name: "brokers", Usage: "reach Kafka at `HOST:PORT`, in place of the config's seed_brokers"},
+		&cli.DurationFlag{Name: "timeout", Value: time.Minute, Usage: "wait this long for the sources, and for Kafka"},
+	)...)
+}
+
+func fileFlag() cli.Flag {
+	return &cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "take the rules from `FILE`, a JSON or YAML list, in place of the config's"}
+}
+
+// readConfig refuses further arguments, which would otherwise pass for files that were checked.
+func readConfig(c *cli.Context, arguments int) (*configfile.Config, error) {
+	if c.NArg() != arguments {
+		return nil, fmt.Errorf("usage: %s [options] %s", c.Command.HelpName, c.Command.ArgsUsage)
+	}
+	return configfile.FromArgs(c)
+}
+
+func withTimeout(c *cli.Context) (context.Context, context.CancelFunc) {
+	timeout := c.Duration("timeout")
+	return context.WithTimeoutCause(c.Context, timeout, fmt.Errorf("no answer in %s; --timeout waits longer", timeout))
+}
+
+// processors gives the config's rules processors, or the one that --processor names.
+func processors(c *cli.Context, config *configfile.Config) ([]*configfile.Component, error) {
+	all, wanted := config.Find(configfile.Processor, "rules"), c.String("processor")
+	if len(all) == 0 {
+		return nil, fmt.Errorf("%s has no rules processor", config.File)
+	}
+	if wanted == "" {
+		return all, nil
+	}
+	for _, processor := range all {
+		if wanted == processor.Label || wanted == processor.Path {
+			return []*configfile.Component{processor}, nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no rules processor %q; it has %s", config.File, wanted, namesOf(all))
+}
+
+func oneProcessor(c *cli.Context, config *configfile.Config) (*configfile.Component, error) {
+	all, err := processors(c, config)
+	if err != nil {
+		return nil, err
+	}
+	if len(all) > 1 {
+		return nil, fmt.Errorf("%s has several rules processors: choose with --processor among %s", config.File, namesOf(all))
+	}
+	return all[0], nil
+}
+
+func namesOf(processors []*configfile.Component) string {
+	names := make([]string, len(processors))
+	for i, processor := range processors {
+		names[i] = cmp.Or(processor.Label, processor.Path)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,113 @@
+package rulescmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/kafka"
+	"github.com/sluice/sluice/internal/record"
+)
+
+// sample is a record to run the rules on, or a line that is none.
+type sample struct {
+	source *record.Source
+	line   int   // 0 for a record from Kafka
+	err    error // why the line is not a record
+}
+
+// place says where to find the record again.
+func (s sample) place() string {
+	if s.line > 0 {
+		return "line " + strconv.Itoa(s.line)
+	}
+	return fmt.Sprintf("%s:%d:%d", s.source.Topic, s.source.Partition, s.source.Offset)
+}
+
+func recordFlags(last int, more ...cli.Flag) []cli.Flag {
+	return commonFlags(append([]cli.Flag{
+		&cli.StringSliceFlag{Name: "topic", Aliases: []string{"t"}, Usage: "read the last committed records of `TOPIC`, or one as topic:partition:offset"},
+		&cli.IntFlag{Name: "last", Aliases: []string{"n"}, Value: last, Usage: "read `N` records of each topic; without --topic, of those that the config reads"},
+		&cli.StringFlag{Name: "records", Usage: "read records from `FILE` in place of standard input"},
+		&cli.StringFlag{Name: "as", Usage: "take each line as the bare value of a record of `TOPIC`"},
+	}, more...)...)
+}
+
+// readSamples gives the records that the flags choose. It calls idle before it waits for more lines.
+func readSamples(c *cli.Context, config *configfile.Config, fromKafka bool, idle func()) (iter.Seq[sample], error) {
+	fromKafka = fromKafka || c.IsSet("topic") || c.IsSet("last")
+	switch {
+	case fromKafka && (c.IsSet("records") || c.IsSet("as")):
+		return nil, errors.New("--topic and --last read from Kafka, --records and --as from lines: give one or the other")
+	case fromKafka:
+		return readKafka(c, config)
+	}
+	lines := lineReader{bare: c.IsSet("as"), topic: c.String("as"), idle: idle}
+	if !c.IsSet("records") {
+		return lines.samples(c.App.Reader), nil
+	}
+	file, err := os.Open(c.String("records"))
+	if err != nil {
+		return nil, err
+	}
+	return func(yield func(sample) bool) {
+		defer file.Close()
+		lines.samples(file)(yield)
+	}, nil
+}
+
+func readKafka(c *cli.Context, config *configfile.Config) (iter.Seq[sample], error) {
+	if c.Int("last") < 1 {
+		return nil, errors.New("--last must be 1 or more")
+	}
+	cluster, err := sourceCluster(c, config)
+	if err != nil {
+		return nil, err
+	}
+	defer cluster.Close()
+	ctx, cancel := withTimeout(c)
+	defer cancel()
+	topics := c.StringSlice("topic")
+	if len(topics) == 0 {
+		if topics, err = subscribed(ctx, config, cluster); err != nil {
+			return nil, cmp.Or(context.Cause(ctx), err)
+		}
+	}
+	var samples []sample
+	for _, topic := range topics {
+		records, err := readTopic(ctx, cluster, topic, c.Int("last"))
+		if err != nil {
+			return nil, cmp.Or(context.Cause(ctx), err)
+		}
+		for _, source := range records {
+			samples = append(samples, sample{source: source})
+		}
+	}
+	return slices.Values(samples), nil
+}
+
+var position = regexp.MustCompile(`^([^:]+):(\d{1,9}):(\d{1,18})$`)
+
+func readTopic(ctx context.Context, cluster *kafka.Peeker, topic string, last int) ([]*record.Source, error) {
+	if !strings.Contains(topic, ":") {
+		return cluster.Last(ctx, topic, last)
+	}
+	parts := position.FindStringSubmatch(topic)
+	if parts == nil {
+		return nil, fmt.Errorf("--topic %q is neither a topic nor topic:partition:offset", topic)
+	}
+	partition, _ := strconv.ParseInt(parts[2], 10, 32)
+	offset, _ := strconv.ParseInt(parts[3], 10, 64)
+	source, err := cluster.At(ctx, parts[1], int32(partition), offset)
+	return []*record.Source{source}, err
+}

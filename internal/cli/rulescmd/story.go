@@ -1,0 +1,104 @@
+package rulescmd
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/rules"
+	"github.com/sluice/sluice/internal/stage"
+)
+
+// story is `try` for people: each rule's verdict on a record, the values that it read, and what came of it.
+type story struct {
+	out    io.Writer
+	loaded *Loaded
+
+	records, results, dropped, failed int
+}
+
+func (s *story) printf(format string, args ...any) {
+	fmt.Fprintln(s.out, printable(fmt.Sprintf(format, args...)))
+}
+
+func (s *story) tell(sample sample) {
+	defer s.printf("")
+	if sample.err != nil {
+		s.printf("%v", sample.err)
+		return
+	}
+	source, place := sample.source, sample.place()
+	if sample.line > 0 {
+		place += ", " + cmp.Or(source.Topic, "no topic")
+	}
+	s.records++
+	s.printf("%s, %s", place, showKey(source.Key))
+	s.printf("  %s", clip(showValue(source.Value)))
+
+	explanation := stage.Explain(s.loaded.Rules, s.loaded.Tables, source)
+	for _, step := range explanation.Steps {
+		s.tellStep(step)
+	}
+	switch {
+	case explanation.Err != nil:
+		s.failed++
+		for line := range strings.SplitSeq("=> FAILED: "+explanation.Err.Render(), "\n") {
+			s.printf("  %s", line)
+		}
+	case len(explanation.Results) == 0:
+		s.dropped++
+		s.printf("  => DROPPED: %s", whyDropped(explanation.Steps))
+	}
+	for _, result := range explanation.Results {
+		s.results++
+		s.tellResult(result)
+	}
+}
+
+var verdicts = map[rules.Verdict]string{
+	rules.Filtered:   "the filter is false",
+	rules.Dropped:    "matched, and the transform gave drop()",
+	rules.Empty:      "explode gave no element",
+	rules.NotReached: "not reached, since an earlier rule stopped or failed",
+}
+
+func (s *story) tellStep(step rules.Step) {
+	verdict := cmp.Or(verdicts[step.Verdict], string(step.Verdict))
+	if step.Results > 1 {
+		verdict += ", " + count(step.Results, "result")
+	}
+	s.printf("  rule %s: %s", step.Rule, verdict)
+	width := 0
+	for _, read := range step.Reads {
+		width = max(width, len(read.Column))
+	}
+	for _, read := range step.Reads {
+		s.printf("      %-*s  %s = %s", width, read.Column, read.Expr, read.Value)
+	}
+}
+
+func (s *story) tellResult(result record.Record) {
+	s.printf("  => %s, %s, by rule %s", showTarget(result.Target), showKey(result.Key), result.Rule)
+	if len(result.Headers) > 0 {
+		s.printf("     headers %s", showHeaders(result.Headers))
+	}
+	s.printf("     %s", showValue(result.Value))
+}
+
+func whyDropped(steps []rules.Step) string {
+	if i := slices.IndexFunc(steps, func(step rules.Step) bool { return step.Verdict == rules.Dropped }); i >= 0 {
+		return fmt.Sprintf("rule %s gave drop()", steps[i].Rule)
+	}
+	if !slices.ContainsFunc(steps, func(step rules.Step) bool { return step.Verdict != rules.Disabled }) {
+		return "every rule for this topic is disabled"
+	}
+	return "no rule matched"
+}
+
+func (s *story) sumUp() {
+	s.printf("%s: %s, %d dropped, %d failed (rules version %s)",
+		count(s.records, "record"), count(s.results, "result"), s.dropped, s.failed, s.loaded.Rules.Version())
+}
