@@ -34,6 +34,9 @@ func Main(ctx context.Context, args []string) int {
 		service.CLIOptOnConfigParse(p.configParsed),
 		service.CLIOptOnStreamStart(p.streamStarted),
 	}
+	if listsCUE(args) {
+		options = append(options, service.CLIOptSetEnvironment(cueEnvironment()))
+	}
 	for _, command := range commands {
 		options = append(options, service.CLIOptAddCommand(command))
 	}

@@ -1,24 +1,18 @@
 package rulescmd
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/sluice/sluice/internal/configfile"
 	"github.com/sluice/sluice/internal/rules"
+	"github.com/sluice/sluice/internal/rulespec"
 	"github.com/sluice/sluice/internal/stage"
 )
-
-// clusterTime is short, since the cluster is only asked for a warning.
-const clusterTime = 3 * time.Second
 
 func checkCommand() *cli.Command {
 	return &cli.Command{
@@ -65,18 +59,43 @@ func checkFile(c *cli.Context, config *configfile.Config) error {
 	if err != nil {
 		return err
 	}
+	set, err := compileFile(c.String("file"), namesIn(processor))
+	if err != nil {
+		return err
+	}
+	report(c, config, processor, c.String("file"), &Loaded{Rules: set})
+	return nil
+}
+
+func namesIn(processor *configfile.Component) rules.Env {
 	tables, _ := processor.Value("tables").(map[string]any)
 	secrets, _ := processor.Value("secrets").(map[string]any)
 	env := rules.Env{Tables: slices.Sorted(maps.Keys(tables)), Secrets: map[string]string{}}
 	for name := range secrets {
 		env.Secrets[name] = stage.StandInSecret
 	}
-	set, err := compileFile(c.String("file"), env)
-	if err != nil {
-		return err
+	return env
+}
+
+// Lint compiles the inline rules of configs, which needs no source. It passes over those that hold an unset variable.
+func Lint(configs []*configfile.Config) error {
+	var errs []error
+	for _, config := range configs {
+		for _, processor := range config.Find(configfile.Processor, "rules") {
+			conf, err := processor.Without("tables", "secrets", "cache").Parsed()
+			if err != nil || conf.Contains("source") { // Benthos reports what does not parse
+				continue
+			}
+			parsed, err := rulespec.Parse(conf)
+			if err == nil {
+				_, err = compile(parsed.Rules.Inline, namesIn(processor))
+			}
+			if err != nil {
+				errs = append(errs, fmt.Errorf("%s: %w", processor, err))
+			}
+		}
 	}
-	report(c, config, processor, c.String("file"), &Loaded{Rules: set})
-	return nil
+	return errors.Join(errs...)
 }
 
 func report(c *cli.Context, config *configfile.Config, processor *configfile.Component, subject string, loaded *Loaded) {
@@ -97,67 +116,4 @@ func report(c *cli.Context, config *configfile.Config, processor *configfile.Com
 	for _, warning := range warnings {
 		fmt.Fprintf(c.App.Writer, "  warning: %s\n", printable(warning))
 	}
-}
-
-// sourceWarnings finds a mistyped source_topic, which would match nothing in silence.
-func sourceWarnings(config *configfile.Config, set *rules.Ruleset) (warnings []string) {
-	topics, patterns, known := namedTopics(config)
-	if !known || !config.Input.Is(configfile.Input, kafkaComponent) || len(config.Input.Children) > 0 {
-		return nil
-	}
-	for _, topic := range topics {
-		if !set.Names(topic) {
-			warnings = append(warnings, fmt.Sprintf("no rule names the input's topic %q, so its records will fail", topic))
-		}
-	}
-	for _, rule := range set.Rules() {
-		matches := func(topic string) bool {
-			matched, _ := path.Match(rule.SourceTopic, topic)
-			return matched
-		}
-		if rule.Enabled && rule.SourceTopic != "" && len(patterns) == 0 && !slices.ContainsFunc(topics, matches) {
-			warnings = append(warnings, fmt.Sprintf("rule %q: source_topic %q matches none of the input's topics", rule.ID, rule.SourceTopic))
-		}
-	}
-	return warnings
-}
-
-func targetWarnings(c *cli.Context, config *configfile.Config, set *rules.Ruleset) (warnings []string) {
-	missing := set.FixedTargets()
-	outputs := slices.DeleteFunc(config.Find(configfile.Output, kafkaComponent), func(output *configfile.Component) bool {
-		return output.Text("topic") != "" && !strings.Contains(output.Text("topic"), "target_topic")
-	})
-	if len(missing) == 0 || len(outputs) == 0 {
-		return nil
-	}
-	missing, outcome := maps.Clone(missing), "its records will fail until it does"
-	for _, output := range outputs {
-		existing, err := listTopics(c, output)
-		if err != nil {
-			return []string{fmt.Sprintf("the target topics were not checked: %v", err)}
-		}
-		for _, topic := range existing {
-			delete(missing, topic)
-		}
-		if output.Flag("allow_auto_topic_creation") {
-			outcome = "the output will ask the broker to create it"
-		}
-	}
-	for _, topic := range slices.Sorted(maps.Keys(missing)) {
-		for _, rule := range missing[topic] {
-			warnings = append(warnings, fmt.Sprintf("rule %q: the target_topic %q does not exist; %s", rule, topic, outcome))
-		}
-	}
-	return warnings
-}
-
-func listTopics(c *cli.Context, output *configfile.Component) ([]string, error) {
-	cluster, err := connect(c, output)
-	if err != nil {
-		return nil, err
-	}
-	defer cluster.Close()
-	ctx, cancel := context.WithTimeout(c.Context, clusterTime)
-	defer cancel()
-	return cluster.Topics(ctx)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,30 +14,17 @@ import (
 	"github.com/sluice/sluice/internal/configfile"
 	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/kafka/kafkaspec"
+	"github.com/sluice/sluice/internal/safety"
 )
-
-const kafkaComponent = "kafka_txn"
-
-// recordInputs lists the Kafka inputs that feed the pipeline, and not the source of rules or of a table.
-func recordInputs(config *configfile.Config) []*configfile.Component {
-	return slices.DeleteFunc(config.Find(configfile.Input, kafkaComponent), func(input *configfile.Component) bool {
-		for parent := input.Parent; parent != nil; parent = parent.Parent {
-			if parent.Is(configfile.Processor, "rules") {
-				return true
-			}
-		}
-		return false
-	})
-}
 
 // sourceCluster reaches the cluster that the config reads from or, failing that, writes to.
 func sourceCluster(c *cli.Context, config *configfile.Config) (*kafka.Peeker, error) {
-	components := append(recordInputs(config), config.Find(configfile.Output, kafkaComponent)...)
+	components := append(safety.Readers(config), safety.Writers(config)...)
 	if len(components) > 0 {
 		return connect(c, components[0])
 	}
 	if !c.IsSet("brokers") {
-		return nil, fmt.Errorf("%s has no %s input or output: name the cluster with --brokers", config.File, kafkaComponent)
+		return nil, fmt.Errorf("%s has no %s input or output: name the cluster with --brokers", config.File, safety.KafkaTxn)
 	}
 	return kafka.NewPeeker(kafka.Connection{Seeds: strings.Split(c.String("brokers"), ",")})
 }
@@ -67,38 +53,37 @@ func connect(c *cli.Context, component *configfile.Component) (*kafka.Peeker, er
 	return kafka.NewPeeker(conn)
 }
 
-// namedTopics gives what the Kafka inputs have under `topics`. It is not known where a variable in them is unset.
-func namedTopics(config *configfile.Config) (topics, patterns []string, known bool) {
-	for _, input := range recordInputs(config) {
-		entries, _ := input.Value("topics").([]any)
-		for _, entry := range entries {
-			text := fmt.Sprint(entry)
-			switch {
-			case len(configfile.Unset(text)) > 0:
-				return nil, nil, false
-			case input.Flag("regexp_topics"):
-				patterns = append(patterns, text)
-			default:
-				topics = append(topics, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
-			}
+// namedTopics gives what the Kafka input has under `topics`, and nothing where a variable in them is unset.
+func namedTopics(config *configfile.Config) (topics []string, patterns bool) {
+	inputs := safety.Readers(config)
+	if len(inputs) != 1 {
+		return nil, false
+	}
+	entries, _ := inputs[0].Value("topics").([]any)
+	patterns = inputs[0].Flag("regexp_topics")
+	for _, entry := range entries {
+		switch text := fmt.Sprint(entry); {
+		case len(configfile.Unset(text)) > 0:
+			return nil, false
+		case patterns:
+			topics = append(topics, text)
+		default:
+			topics = append(topics, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
 		}
 	}
-	return topics, patterns, len(topics)+len(patterns) > 0
+	return topics, patterns
 }
 
 // subscribed gives the existing topics that the config reads.
 func subscribed(ctx context.Context, config *configfile.Config, cluster *kafka.Peeker) ([]string, error) {
-	topics, patterns, known := namedTopics(config)
-	if !known {
+	topics, patterns := namedTopics(config)
+	if len(topics) == 0 {
 		return nil, errors.New("the config does not say which topics it reads: give --topic, --records, or records on standard input")
 	}
-	for _, topic := range topics {
-		patterns = append(patterns, regexp.QuoteMeta(topic))
-	}
-	wanted, err := regexp.Compile("^(?:" + strings.Join(patterns, "|") + ")$")
+	subscription, err := kafka.Subscribe(topics, patterns)
 	if err != nil {
 		return nil, err
 	}
 	existing, err := cluster.Topics(ctx)
-	return slices.DeleteFunc(existing, func(topic string) bool { return !wanted.MatchString(topic) }), err
+	return slices.DeleteFunc(existing, func(topic string) bool { return !subscription.Includes(topic) }), err
 }

@@ -86,6 +86,13 @@ func (l *Log) add(format string, args []any) {
 	l.lines = append(l.lines, fmt.Sprintf(format, args...))
 }
 
+// Clear forgets the lines.
+func (l *Log) Clear() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lines = nil
+}
+
 // With gives the lines that hold text.
 func (l *Log) With(text string) (lines []string) {
 	l.mu.Lock()

@@ -1,0 +1,83 @@
+package rulescmd
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/rules"
+	"github.com/sluice/sluice/internal/safety"
+)
+
+// clusterTime is short, since the cluster is only asked for a warning.
+const clusterTime = 3 * time.Second
+
+// sourceWarnings finds a mistyped source_topic, which would match nothing in silence.
+func sourceWarnings(config *configfile.Config, set *rules.Ruleset) (warnings []string) {
+	topics, patterns := namedTopics(config)
+	if len(topics) == 0 || patterns || !config.Input.Is(configfile.Input, safety.KafkaTxn) || len(config.Input.Children) > 0 {
+		return nil
+	}
+	for _, topic := range topics {
+		if !set.Names(topic) {
+			warnings = append(warnings, fmt.Sprintf("no rule names the input's topic %q, so its records will fail", topic))
+		}
+	}
+	for _, rule := range set.Rules() {
+		matches := func(topic string) bool {
+			matched, _ := path.Match(rule.SourceTopic, topic)
+			return matched
+		}
+		if rule.Enabled && rule.SourceTopic != "" && !slices.ContainsFunc(topics, matches) {
+			warnings = append(warnings, fmt.Sprintf("rule %q: source_topic %q matches none of the input's topics", rule.ID, rule.SourceTopic))
+		}
+	}
+	return warnings
+}
+
+func targetWarnings(c *cli.Context, config *configfile.Config, set *rules.Ruleset) (warnings []string) {
+	missing := set.FixedTargets()
+	outputs := slices.DeleteFunc(safety.Writers(config), func(output *configfile.Component) bool {
+		return output.Text("topic") != "" && !strings.Contains(output.Text("topic"), "target_topic")
+	})
+	if len(missing) == 0 || len(outputs) == 0 {
+		return nil
+	}
+	missing, outcome := maps.Clone(missing), "its records will fail until it does"
+	for _, output := range outputs {
+		existing, err := listTopics(c, output)
+		if err != nil {
+			return []string{fmt.Sprintf("the target topics were not checked: %v", err)}
+		}
+		for _, topic := range existing {
+			delete(missing, topic)
+		}
+		if output.Flag("allow_auto_topic_creation") {
+			outcome = "the output will ask the broker to create it"
+		}
+	}
+	for _, topic := range slices.Sorted(maps.Keys(missing)) {
+		for _, rule := range missing[topic] {
+			warnings = append(warnings, fmt.Sprintf("rule %q: the target_topic %q does not exist; %s", rule, topic, outcome))
+		}
+	}
+	return warnings
+}
+
+func listTopics(c *cli.Context, output *configfile.Component) ([]string, error) {
+	cluster, err := connect(c, output)
+	if err != nil {
+		return nil, err
+	}
+	defer cluster.Close()
+	ctx, cancel := context.WithTimeout(c.Context, clusterTime)
+	defer cancel()
+	return cluster.Topics(ctx)
+}

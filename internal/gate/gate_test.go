@@ -1,0 +1,180 @@
+package gate_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/gate"
+	"github.com/sluice/sluice/internal/host"
+	"github.com/sluice/sluice/internal/snapshot"
+	"github.com/sluice/sluice/internal/snapshot/snapshottest"
+)
+
+const (
+	forA     = `[{"id": "a", "source_topic": "a"}]`
+	forAAndB = `[{"id": "a", "source_topic": "a"}, {"id": "b", "source_topic": "b"}]`
+)
+
+type fixture struct {
+	*gate.Gate
+	rules, users snapshottest.Source
+	log          snapshottest.Log
+}
+
+func feed(source snapshottest.Source) gate.Feed {
+	return gate.Feed{Open: func() (snapshot.Source, error) { return source, nil }}
+}
+
+func shut(t *testing.T, timeout time.Duration) *fixture {
+	f := &fixture{rules: make(snapshottest.Source), users: make(snapshottest.Source)}
+	config := gate.Config{Rules: feed(f.rules), Tables: map[string]gate.Table{"users": {Feed: feed(f.users), Key: "id"}}, Timeout: timeout}
+	var err error
+	f.Gate, err = gate.Start(config, &f.log, nil)
+	require.NoError(t, err)
+	t.Cleanup(f.Close)
+	return f
+}
+
+func open(t *testing.T) *fixture {
+	f := shut(t, 0)
+	send(f.rules, forA)
+	send(f.users, `[{"id": 1}]`)
+	return f
+}
+
+func send(source snapshottest.Source, data string) {
+	source <- data
+	synctest.Wait()
+}
+
+// wait starts a batch's wait, and gives a channel with how long it took.
+func (f *fixture) wait(ctx context.Context, topics ...string) <-chan time.Duration {
+	took, start := make(chan time.Duration, 1), time.Now()
+	go func() {
+		f.Wait(ctx, slices.Values(topics))
+		took <- time.Since(start)
+	}()
+	synctest.Wait()
+	return took
+}
+
+func TestBatchesWaitForTheRulesAndEveryTable(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := shut(t, 0)
+		took := f.wait(t.Context(), "a")
+		require.Equal(t, []string{"the gate waits for rules, table users"}, host.Holds())
+
+		send(f.rules, `[]`)
+		require.Equal(t, "rules (the last snapshot was refused), table users", f.Awaited())
+		send(f.rules, forA)
+		time.Sleep(time.Hour)
+		require.Empty(t, took)
+		require.Equal(t, 1, f.Held())
+		require.NotEmpty(t, f.log.With("still shut after 10s: records wait for table users"))
+
+		send(f.users, `[]`) // an empty table is valid, at start too
+		require.Equal(t, time.Hour, <-took, "the batch flows at once, with no further record")
+		require.True(t, f.State().Open)
+		require.Empty(t, host.Holds())
+	})
+}
+
+func TestATimeoutOrACancelEndsTheWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := shut(t, time.Minute)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		cancelled, patient := f.wait(ctx, "a"), f.wait(t.Context(), "a")
+		require.Equal(t, time.Second, <-cancelled)
+		require.Equal(t, time.Minute, <-patient)
+		require.False(t, f.State().Open)
+	})
+}
+
+func TestATopicThatNoRuleNamesWaitsOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := open(t)
+		first := f.wait(t.Context(), "a", "b", "c")
+		time.Sleep(4 * time.Second)
+		second := f.wait(t.Context(), "b")
+		require.Equal(t, gate.UnnamedWait, <-first, "the topics of a batch wait together")
+		require.Equal(t, gate.UnnamedWait-4*time.Second, <-second)
+		for range 100 { // as a partition that waits at the record does
+			require.Zero(t, <-f.wait(t.Context(), "b"))
+		}
+		require.Len(t, f.log.With(`No rule names the topic "b"`), 1)
+		require.Empty(t, host.Holds())
+
+		send(f.rules, forAAndB)
+		send(f.rules, forA)
+		require.Equal(t, gate.UnnamedWait, <-f.wait(t.Context(), "b"), "it lost its rule, which is a new race")
+		require.Zero(t, <-f.wait(t.Context(), "c"))
+	})
+}
+
+func TestATopicFlowsWhenItsRuleArrives(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := open(t)
+		took := f.wait(t.Context(), "b")
+		send(f.rules, forA) // a poll that began before the rule was added
+		time.Sleep(5 * time.Second)
+		send(f.rules, forAAndB)
+		require.Equal(t, 5*time.Second, <-took)
+	})
+}
+
+func TestATopicDoesNotWaitForASourceThatHasEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := open(t)
+		close(f.rules)
+		synctest.Wait()
+		require.Zero(t, <-f.wait(t.Context(), "b"))
+	})
+}
+
+func TestARefusedSnapshotLeavesTheStateAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := open(t)
+		good := f.State()
+		for _, bad := range []string{
+			`[]`, `[{"id": "a"}`, `[{"id": "a",}]`, `{"id": "a"}`, ``,
+			`[{"id": "a"}, {"id": "b", "filter": "this.x >"}]`,
+			`[{"id": "a", "filter": "lookup('undeclared', 1) != nil"}]`,
+			`[{"id": "a", "script": "mask(this.email)"}]`,
+		} {
+			send(f.rules, bad)
+			require.Error(t, f.Snapshots()[0].Refusal, bad)
+			require.Same(t, good, f.State(), bad)
+			send(f.rules, forA)
+		}
+		require.Len(t, f.log.With(`rule "b", filter at 1:`), 1)
+
+		send(f.users, `[{"id": 1}, {"id": "1"}]`)
+		require.Error(t, f.Snapshots()[1].Refusal)
+		require.Same(t, good, f.State())
+	})
+}
+
+func TestTheSameRulesInAnotherOrderAreNoChange(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := open(t)
+		send(f.rules, forAAndB)
+		before := f.State()
+		send(f.rules, `[{"id": "b", "source_topic": "b", "updated_at": "today"}, {"id": "a", "source_topic": "a"}]`)
+		require.Same(t, before, f.State())
+		require.Len(t, f.log.With("Loaded rules"), 2)
+	})
+}
+
+func TestAFailedStartLeavesNoHold(t *testing.T) {
+	broken := gate.Feed{Open: func() (snapshot.Source, error) { return nil, errors.New("no such input") }}
+	_, err := gate.Start(gate.Config{Rules: feed(nil), Tables: map[string]gate.Table{"users": {Feed: broken}}}, &snapshottest.Log{}, nil)
+	require.EqualError(t, err, "table users: no such input")
+	require.Empty(t, host.Holds())
+}

@@ -1,0 +1,265 @@
+package stage_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/gate"
+	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/rules"
+	"github.com/sluice/sluice/internal/snapshot"
+	"github.com/sluice/sluice/internal/snapshot/snapshottest"
+	"github.com/sluice/sluice/internal/stage"
+	"github.com/sluice/sluice/internal/telemetry"
+)
+
+type fixture struct {
+	*stage.Stage
+	rules, blocked snapshottest.Source
+	log            snapshottest.Log
+
+	mu     sync.Mutex
+	series map[string]int64
+}
+
+// start runs a stage with the table `blocked` and the secret `pepper`. It returns once both snapshots are in force.
+func start(t *testing.T, rows, blocked string) *fixture {
+	f := &fixture{rules: make(snapshottest.Source), blocked: make(snapshottest.Source), series: map[string]int64{}}
+	feed := func(source snapshottest.Source) gate.Feed {
+		return gate.Feed{Open: func() (snapshot.Source, error) { return source, nil }}
+	}
+	config := gate.Config{
+		Rules:   feed(f.rules),
+		Tables:  map[string]gate.Table{"blocked": {Feed: feed(f.blocked), Key: "id"}},
+		Secrets: map[string]string{"pepper": "very secret"},
+	}
+	var err error
+	f.Stage, err = stage.Start("etl", config, &f.log, telemetry.NewMeter(f.open))
+	require.NoError(t, err)
+	t.Cleanup(f.Close)
+	send(f.rules, rows)
+	send(f.blocked, blocked)
+	return f
+}
+
+func (f *fixture) open(metric *telemetry.Metric) telemetry.Report {
+	return func(value int64, labels ...string) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		name := metric.Name + "{" + strings.Join(labels, ",") + "}"
+		if metric.Kind == telemetry.KindCounter {
+			value += f.series[name]
+		}
+		f.series[name] = value
+	}
+}
+
+// send sends twice, since the loader takes the second only once it is done with the first.
+func send(source snapshottest.Source, data string) {
+	source <- data
+	source <- data
+}
+
+func applyTo(batch *stage.Batch, topic string, values ...string) (results []record.Record) {
+	for i, value := range values {
+		source := &record.Source{Topic: topic, Offset: int64(i), Value: []byte(value)}
+		results = batch.Apply(results, &rules.Input{Record: record.From(source)})
+	}
+	return results
+}
+
+func (f *fixture) apply(topic string, values ...string) []record.Record {
+	batch := f.Begin()
+	defer batch.End()
+	return applyTo(batch, topic, values...)
+}
+
+const routing = `[
+	{"id": "big", "source_topic": "in", "filter": "this.n > 900", "target_topic": "alerts"},
+	{"id": "typed", "source_topic": "in", "filter": "this.type != nil", "target_topic": "out.{{ this.type }}"},
+	{"id": "vet", "source_topic": "in", "filter": "this.card != nil && fail('bad card ' + this.card)"}]`
+
+func TestEveryRecordIsCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, routing, `[]`)
+		batch := f.Begin()
+		applyTo(batch, "in", `{"n": 950, "type": "a"}`, `{"type": "a"}`, `{"type": "b"}`, `{}`, `{"n": "950"}`)
+		applyTo(batch, "elsewhere", `{}`)
+		batch.End()
+		synctest.Wait()
+
+		require.Subset(t, f.series, map[string]int64{
+			"sluice_rules_records_total{in}":                5,
+			"sluice_rules_dropped_total{in}":                1,
+			"sluice_rules_results_total{in,typed}":          3,
+			"sluice_rules_matched_total{big}":               1,
+			"sluice_rules_failed_total{in,big,type}":        1,
+			"sluice_rules_failed_total{elsewhere,,no_rule}": 1,
+			"sluice_gate_shut{}":                            0,
+			"sluice_snapshot_rows{rules}":                   3,
+		})
+		view := f.View()
+		require.Equal(t, []stage.TopicCounts{{Topic: "elsewhere", Records: 1, Failed: 1}, {Topic: "in", Records: 5, Dropped: 1, Failed: 1}}, view.Topics)
+		require.Equal(t, "[{{in big alerts} 1} {{in typed out.a} 2} {{in typed out.b} 1}]", fmt.Sprint(view.Flows))
+		require.Equal(t, view.Snapshots[0].Version, fmt.Sprintf("%012x", f.series["sluice_snapshot_version{rules}"]))
+		require.Contains(t, stage.All(), f.Stage)
+		f.Close()
+		require.NotContains(t, stage.All(), f.Stage)
+	})
+}
+
+func TestARecordThatIsTriedAgainAndAgainIsLoggedOnceWithoutItsValues(t *testing.T) {
+	f := start(t, routing, `[]`)
+	for range 1000 {
+		require.Error(t, f.apply("in", `{}`, `{"card": "4111"}`)[0].Err)
+	}
+	require.Len(t, f.log.With("failed"), 1)
+	require.Len(t, f.log.With(`The record at in:0:1 failed: rule "vet", filter`), 1)
+	require.Empty(t, f.log.With("4111"))
+
+	failures := f.View().Failures
+	require.Len(t, failures, 1)
+	require.EqualValues(t, 1000, failures[0].Count)
+	require.NotContains(t, failures[0].Err.Detailed(), "4111")
+}
+
+func TestABatchSeesOneSnapshot(t *testing.T) {
+	f := start(t, `[{"id": "old", "filter": "lookup('blocked', this.id) == nil"}]`, `[]`)
+	batch := f.Begin()
+	send(f.rules, `[{"id": "new"}]`)
+	send(f.blocked, `[{"id": 1}]`)
+	require.Equal(t, "old", applyTo(batch, "in", `{"id": 1}`)[0].Rule)
+	batch.End()
+	require.Equal(t, "new", f.apply("in", `{"id": 1}`)[0].Rule)
+}
+
+func TestDeletingTheLastRowOfABlocklistUnblocks(t *testing.T) {
+	f := start(t, `[{"id": "pass", "filter": "lookup('blocked', this.id) == nil"}]`, `[{"id": 1}]`)
+	require.Empty(t, f.apply("in", `{"id": 1}`))
+	send(f.blocked, `[]`)
+	require.Len(t, f.apply("in", `{"id": 1}`), 1)
+}
+
+func TestADisabledRuleNeverStaysLive(t *testing.T) {
+	const rows = `[{"id": "a", "source_topic": "a", "enabled": %d}, {"id": "b", "source_topic": "b", "enabled": %d}]`
+	f := start(t, fmt.Sprintf(rows, 1, 1), `[]`)
+	send(f.rules, fmt.Sprintf(rows, 0, 1))
+	require.Empty(t, f.apply("a", `{}`), "dropped, and not failed")
+	require.Len(t, f.apply("b", `{}`), 1)
+	send(f.rules, fmt.Sprintf(rows, 0, 0))
+	require.Empty(t, f.apply("b", `{}`))
+}
+
+// The rules and a table load apart, so a rule that needs a row says what to do without it.
+func TestARuleAndItsRowAddedTogetherUnderLoad(t *testing.T) {
+	const rows = `[{"id": "r%[1]d", "transform": "lookup('blocked', %[1]d) ?? fail('not yet')"}]`
+	f := start(t, fmt.Sprintf(rows, 0), `[{"id":0}]`)
+	var load sync.WaitGroup
+	done := make(chan struct{})
+	for range 2 {
+		load.Go(func() {
+			for {
+				select {
+				case <-done:
+					return
+				default:
+					runtime.Gosched()
+				}
+				if r := f.apply("in", `{}`)[0]; r.Err == nil && string(r.Value) != `{"id":`+r.Rule[1:]+`}` {
+					t.Errorf("rule %s gave %s", r.Rule, r.Value)
+				}
+			}
+		})
+	}
+	for i := 1; i <= 200; i++ {
+		var both sync.WaitGroup
+		both.Go(func() { send(f.rules, fmt.Sprintf(rows, i)) })
+		both.Go(func() { send(f.blocked, fmt.Sprintf(`[{"id":%d}]`, i)) })
+		both.Wait()
+		require.NoError(t, f.apply("in", `{}`)[0].Err)
+	}
+	close(done)
+	load.Wait()
+}
+
+func TestTenThousandSwapsLeaveHeapAndMetricsBounded(t *testing.T) {
+	const rows = `[{"id": "r%d", "target_topic": "out.{{ this.n }}"}]`
+	f := start(t, fmt.Sprintf(rows, -1), `[]`)
+	refusalsLogged := 0
+	swap := func(from, to int) uint64 {
+		for i := from; i < to; i++ {
+			f.rules <- fmt.Sprintf(`[{"id": "r%d"}, {"id": "bad", "filter": "this.n >"}]`, i)
+			send(f.rules, fmt.Sprintf(rows, i))
+			values := make([]string, 20)
+			for j := range values {
+				values[j] = fmt.Sprintf(`{"n": %d}`, i*len(values)+j)
+			}
+			f.apply("in", values...)
+		}
+		refusalsLogged += len(f.log.With("Refused"))
+		f.log.Clear()
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return stats.HeapAlloc
+	}
+	before, after := swap(0, 2000), swap(2000, 5000)
+	require.Less(t, after, before+200<<10)
+	require.Equal(t, 1, refusalsLogged)
+
+	f.Close()
+	require.Less(t, len(f.series), 2*telemetry.MaxSeries+20)
+	require.EqualValues(t, 5000, f.series["sluice_snapshot_refusals_total{rules}"])
+	var results int64
+	for _, flow := range f.View().Flows {
+		results += flow.Results
+	}
+	require.EqualValues(t, 100_000, results, "what overflows is still counted")
+	require.LessOrEqual(t, len(f.View().Flows), 2*telemetry.MaxSeries+1)
+}
+
+func TestRecordsFlowWhileAMillionRowsReload(t *testing.T) {
+	f := start(t, `[{"id": "r", "transform": "lookup('blocked', 0).version"}]`, `[{"id": 0, "version": "old"}]`)
+	table := []byte(`[{"id":0,"version":"new"}`)
+	for i := 1; i < 1_000_000; i++ {
+		table = fmt.Appendf(table, `,{"id":%d}`, i)
+	}
+	f.blocked <- string(table) + "]"
+	batches := 0
+	for string(f.apply("in", `{}`)[0].Value) == "old" {
+		if batches++; batches%100 == 0 {
+			f.View() // nor does the console wait
+		}
+	}
+	// A stall would let through only the few that fit in before the loader starts on the rows.
+	require.Greater(t, batches, 1000)
+	require.Equal(t, "new", string(f.apply("in", `{}`)[0].Value))
+}
+
+func TestTryUsesTheLiveTablesAndNoSecret(t *testing.T) {
+	f := start(t, `[{"id": "hash", "transform": "hmacSHA256(this.id, secret('pepper'))"}]`, `[{"id": 1, "why": "spam"}]`)
+	source := &record.Source{Topic: "in", Value: []byte(`{"id": 1}`)}
+
+	edited, err := f.Try([]byte(`[{"id": "why", "transform": "lookup('blocked', this.id).why"}]`), source)
+	require.NoError(t, err)
+	require.Equal(t, "spam", string(edited.Results[0].Value))
+	_, err = f.Try([]byte(`[{"id": "bad", "filter": "this.id >"}]`), source)
+	require.ErrorAs(t, err, new(rules.Errors))
+
+	live, err := f.Try(nil, source)
+	require.NoError(t, err)
+	require.Empty(t, f.View().Topics, "a try counts nothing")
+	require.Len(t, live.Results[0].Value, 64)
+	require.NotEqual(t, f.apply("in", `{"id": 1}`)[0].Value, live.Results[0].Value)
+
+	shown, err := json.Marshal(f.View())
+	require.NoError(t, err)
+	require.NotContains(t, string(shown), "very secret")
+}

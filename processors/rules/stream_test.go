@@ -1,0 +1,63 @@
+package rules
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/stretchr/testify/require"
+)
+
+// runStream sends the number 1 through processors, in a plain Benthos stream that has a file cache called saved.
+func runStream(t *testing.T, dir, processors string) (out []string, _ error) {
+	builder := service.NewStreamBuilder()
+	require.NoError(t, builder.SetYAML(fmt.Sprintf(`
+input: { generate: { count: 1, mapping: root = 1 } }
+pipeline: { threads: 4, processors: %s }
+output: { drop: {} }
+cache_resources: [ { label: saved, file: { directory: %q } } ]
+logger: { level: none }
+`, processors, dir)))
+	require.NoError(t, builder.AddConsumerFunc(func(_ context.Context, msg *service.Message) error {
+		value, err := msg.AsBytes()
+		out = append(out, string(value))
+		return err
+	}))
+	stream, err := builder.Build()
+	require.NoError(t, err)
+	err = stream.Run(t.Context())
+	return out, err
+}
+
+func cached(label, rows string) string {
+	return fmt.Sprintf(`{ label: %q, rules: { cache: saved, source: { generate: { count: 1, mapping: 'root = %s' } },
+    tables: { "a/b": { key: id, source: { generate: { count: 1, mapping: 'root = []' } } } } } }`, label, rows)
+}
+
+func TestAfterARestartEachProcessorRunsOnItsOwnCachedRules(t *testing.T) {
+	dir := t.TempDir()
+	synctest.Test(t, func(t *testing.T) {
+		out, err := runStream(t, dir, "["+cached("", `[{"id":1,"transform":"this + 1"}]`)+","+cached("second", `[{"id":1,"transform":"this * 10"}]`)+"]")
+		require.NoError(t, err)
+		require.Equal(t, []string{"20"}, out)
+
+		files, err := os.ReadDir(dir)
+		require.NoError(t, err)
+		require.Equal(t, "[- sluice.-.rules - sluice.-.table.a%2Fb - sluice.second.rules - sluice.second.table.a%2Fb]", fmt.Sprint(files))
+
+		start := time.Now()
+		out, err = runStream(t, dir, "["+cached("", `"broken"`)+","+cached("second", `deleted()`)+"]")
+		require.NoError(t, err)
+		require.Equal(t, []string{"20"}, out)
+		require.GreaterOrEqual(t, time.Since(start), 10*time.Second)
+	})
+}
+
+func TestProcessorsThatWouldShareCacheKeysAreRefused(t *testing.T) {
+	_, err := runStream(t, t.TempDir(), "["+cached("", `[{"id":1}]`)+","+cached("", `[{"id":2}]`)+"]")
+	require.ErrorContains(t, err, "give each a label of its own")
+}
