@@ -117,5 +117,5 @@ func (p *process) finish(code int) error {
 	if err != nil {
 		return err
 	}
-	return refuseUnsafe(configs)
+	return errors.Join(refuseUnsafe(configs), rulescmd.Lint(configs))
 }

@@ -78,7 +78,7 @@ func (l *lineReader) parse(line string, into *record.Source) (err error) {
 		name := field.key()
 		switch strings.ToLower(strings.TrimSpace(name)) {
 		case "topic":
-			into.Topic = string(field.bytes())
+			into.Topic = strings.TrimSpace(string(field.bytes()))
 		case "key":
 			into.Key = field.bytes()
 		case "value":
