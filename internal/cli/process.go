@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sluice/sluice/internal/bridge"
+	"github.com/sluice/sluice/internal/cli/rulescmd"
 	"github.com/sluice/sluice/internal/configfile"
 	"github.com/sluice/sluice/internal/safety"
 )
