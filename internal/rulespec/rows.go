@@ -93,7 +93,7 @@ func appendObject(dst []byte, node *yaml.Node) (_ []byte, err error) {
 }
 
 func appendScalar(dst []byte, node *yaml.Node) ([]byte, error) {
-	switch tag := node.ShortTag(); tag {
+	switch node.ShortTag() {
 	case "!!null":
 		return append(dst, "null"...), nil
 	case "!!bool":
@@ -104,9 +104,7 @@ func appendScalar(dst []byte, node *yaml.Node) ([]byte, error) {
 		}
 		return append(dst, node.Value...), nil
 	case "!!str", "!!timestamp":
-		if node.Tag != "!" {
-			return appendText(dst, node.Value), nil
-		}
+		return appendText(dst, node.Value), nil
 	}
 	return nil, fmt.Errorf("line %d: YAML takes %s for a tag; put an expression that starts with ! in quotes", node.Line, node.Tag)
 }

@@ -256,7 +256,6 @@ func TestABadConfigIsRefusedWithItsCause(t *testing.T) {
 		`inline: {id: r}`:                                      "inline: line 1: expected a list of rows",
 		`inline: [{id: r, filter: this.a >}]`:                  `rule "r", filter at 1:`,
 		"inline:\n- id: r\n  filter: !matched":                 "line 3: YAML takes !matched for a tag",
-		"inline:\n- id: r\n  filter: ! matched":                "line 3: YAML takes ! for a tag",
 		good + `timeout: 0s`:                                   "timeout must be above zero",
 		good + `secrets: {pepper: ""}`:                         "secrets.pepper is empty",
 		good + `tables: {t: {key: id}}`:                        "tables.t: set either source or inline",

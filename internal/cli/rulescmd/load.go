@@ -44,7 +44,7 @@ func load(ctx context.Context, processor *configfile.Component, file string) (*L
 	if err != nil {
 		return nil, err
 	}
-	defer closeSoon(stop)
+	defer stop()
 	config, err := parse(conf)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", processor, err)
@@ -81,7 +81,7 @@ func first(ctx context.Context, feed gate.Feed) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer closeSoon(source.Close)
+	defer closeSoon(source)
 	data, err := source.Next(ctx)
 	switch {
 	case err == nil:
@@ -94,10 +94,10 @@ func first(ctx context.Context, feed gate.Feed) ([]byte, error) {
 	return nil, err
 }
 
-func closeSoon(stop func(context.Context) error) {
+func closeSoon(source snapshot.Source) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTime)
 	defer cancel()
-	_ = stop(ctx)
+	_ = source.Close(ctx)
 }
 
 // failOnError ends the wait for a source that logs an error. An input has no other way to report one, and would retry.
