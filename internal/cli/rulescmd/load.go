@@ -1,6 +1,7 @@
 package rulescmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,7 +80,7 @@ func first(ctx context.Context, feed gate.Feed) ([]byte, error) {
 	}
 	source, err := feed.Open()
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(errors.Unwrap(err), err) // without Benthos's path, which is not the one in the config
 	}
 	defer closeSoon(source)
 	data, err := source.Next(ctx)
