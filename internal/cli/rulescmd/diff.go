@@ -137,7 +137,7 @@ func (c *comparison) print(out io.Writer) error {
 	for _, id := range ids {
 		row(cmp.Or(id, noRule), func(e effect) any { return c.Rules[id].Effects[e] })
 	}
-	row("(records)", func(e effect) any { return c.Effects[e] })
+	row("(any rule)", func(e effect) any { return c.Effects[e] })
 	fmt.Fprintln(table)
 	if err := table.Flush(); err != nil {
 		return err
