@@ -23,7 +23,32 @@ const editedRules = `
 func TestDiffShowsEachEffectFieldByField(t *testing.T) {
 	out, code := run(t, samples, "diff", "--as", "events-web", "--examples", "1", inline(t, eventRules), file(t, "new.yaml", editedRules))
 	require.Equal(t, 2, code)
-	require.Equal(t, `DIFF`, version.ReplaceAllString(out, "V"))
+	require.Equal(t, `Rules V -> V on 5 records: 5 differ
+
+rule        change  appear  vanish  fail  recover
+big         0       0       1       0     1
+clean       2       0       0       1     0
+pulse       0       1       0       0     0
+(any rule)  2       1       1       1     1
+
+big: vanish, line 3
+  - result: alerts, no key, {"event_id":3,"type":"buy","user":{"id":8},"amount":950}
+
+big: recover, line 4
+  - error: rule "big", filter at 1:13: cannot compare text with a number (this.amount is text); convert one side with int(), decimal() or string()
+
+clean: change, line 1
+  - key: "7"
+  ~ value.id: 1 -> "1"
+  - value.uid: 7
+  + value.user: {"id":7}
+
+clean: fail, line 5
+  + error: rule "clean", filter at 1:42: cannot compare text with a number (this.user.id is text); convert one side with int(), decimal() or string()
+
+pulse: appear, line 2
+  + result: pulses, no key, {"type":"heartbeat"}
+`, version.ReplaceAllString(out, "V"))
 }
 
 func TestDiffsExitCodeSuitsCI(t *testing.T) {

@@ -107,7 +107,31 @@ func TestALineThatIsNoRecordIsNamedAndTheRestAreTried(t *testing.T) {
 
 func TestTrySaysWhyARecordVanished(t *testing.T) {
 	out := mustRun(t, lines(heartbeat, purchase), "try", "--as", "events-web", inline(t, eventRules))
-	require.Equal(t, `STORY`, version.ReplaceAllString(out, "V"))
+	require.Equal(t, `line 1, events-web, no key
+  {"type":"heartbeat"}
+  rule big: the filter is false
+      filter  this.amount = nil
+  rule clean: the filter is false
+      filter  this.type = "heartbeat"
+  => DROPPED: no rule matched
+
+line 2, events-web, no key
+  {"event_id":3,"type":"buy","user":{"id":8},"amount":950}
+  rule big: matched
+      filter  this.amount = 950
+  rule clean: matched
+      filter        this.type = "buy"
+      transform     this.event_id = 3
+      transform     this.user.id = 8
+      target_topic  this.type = "buy"
+      target_key    this.user.id = 8
+  => alerts, no key, by rule big
+     {"event_id":3,"type":"buy","user":{"id":8},"amount":950}
+  => clean.buy, key "8", by rule clean
+     {"id":3,"uid":8}
+
+2 records: 2 results, 1 dropped, 0 failed (rules version V)
+`, version.ReplaceAllString(out, "V"))
 }
 
 func TestTryShowsNoSecretAndNoTerminalCode(t *testing.T) {
