@@ -2,7 +2,6 @@ package funcs
 
 import (
 	"math"
-	"strings"
 	"time"
 	_ "time/tzdata" // so that zones work on a machine that has none
 
@@ -14,8 +13,8 @@ var timeFuncs = []*Func{
 	{
 		Name: "date",
 		Doc: "Parses text as a time. With no layout it takes RFC 3339, `2006-01-02 15:04:05`, `2006-01-02`, `15:04:05` and the " +
-			"dates of mail and HTTP. Text with no offset is in `zone`, or in UTC. A clock time that the zone skips fails, as does " +
-			"an abbreviation that it does not use.",
+			"dates of mail and HTTP. Text with no offset is in `zone`, or in UTC. A clock time that the zone repeats is the " +
+			"first; one that it skips fails, as does an abbreviation that it does not use.",
 		Examples: []Example{
 			{Expr: `date("2025-03-01 00:15:00", "2006-01-02 15:04:05", "Asia/Shanghai")`, Want: `"2025-03-01T00:15:00+08:00"`},
 			{Expr: `date("2025-03-01T10:00:00Z") < now()`, Want: `true`},
@@ -154,48 +153,4 @@ func formatTime(c *Context, args []*Value) (*Value, error) {
 	layout := layoutOf(args[1])
 	c.Spend(len(layout) / 4)
 	return c.Built(t.AppendFormat(c.Scratch(), layout)), nil
-}
-
-var usualLayouts = []string{time.RFC3339, time.DateTime, time.DateOnly, time.TimeOnly, time.RFC822, time.RFC850, time.RFC1123, time.RFC1123Z}
-
-func date(c *Context, args []*Value) (*Value, error) {
-	text, layouts, zone := c.read(args[0]), usualLayouts, time.UTC
-	if len(args) > 1 {
-		layouts = []string{layoutOf(args[1])}
-	}
-	if len(args) > 2 {
-		zone = args[2].Zone()
-	}
-	for _, layout := range layouts {
-		c.Spend(8)
-		if t, err := time.ParseInLocation(layout, text, zone); err == nil {
-			if err := checkParsed(t, layout, text, zone); err != nil {
-				return nil, err
-			}
-			return c.Time(t)
-		}
-	}
-	if len(args) > 1 {
-		return nil, fault.New(fault.Argument, "the text is not a time in this layout")
-	}
-	return nil, fault.New(fault.Argument, "the text is not a time in a usual layout")
-}
-
-// checkParsed fails where Go guesses: it reads an abbreviation that it does not know as UTC, and moves a skipped time.
-func checkParsed(t time.Time, layout, text string, zone *time.Location) error {
-	if strings.Contains(layout, "07") { // a numeric offset settles it
-		return nil
-	}
-	if strings.Contains(layout, "MST") {
-		if name, _ := t.Zone(); t.Location() != zone && name != "UTC" && name != "GMT" {
-			return fault.New(fault.Argument, "the time has a zone abbreviation that is not known").Hinted("give the zone that uses it as the third argument")
-		}
-		return nil
-	}
-	if zone != time.UTC && strings.Contains(layout, "4") { // it has minutes: a bare date means whenever that day starts
-		if wall, _ := time.Parse(layout, text); wall.Hour() != t.Hour() || wall.Minute() != t.Minute() || wall.Day() != t.Day() {
-			return fault.New(fault.Argument, "the zone's clocks skip this time")
-		}
-	}
-	return nil
 }

@@ -17,6 +17,8 @@ import (
 // A syntaxRule gives its hint where the text before the error and the text from it on match.
 type syntaxRule struct{ before, after, hint string }
 
+const elementHint = "a loop's element is #, as in filter(list, # > 1)"
+
 var syntaxRules = []syntaxRule{
 	{`^\s*root\b`, ``, "this is expr, not Bloblang: write the value itself, as in {id: this.id} or merge(this, {n: 1})"},
 	{`(?i)^\s*(select|where)\b`, ``, `this is expr, not SQL: a filter is this.type == "x", and a transform is {id: this.id}`},
@@ -24,10 +26,12 @@ var syntaxRules = []syntaxRule{
 	{`(?i)\breturn\s*$`, ``, "leave out return: the expression is the result"},
 	{`\b(var|const|val)\s*$`, ``, "write let x = ...; and then the result"},
 	{`\bmatch\s*$`, ``, "write condition ? a : b"},
-	{`(\blambda\s*|-|=)$`, `^(\w+\s*:|>)`, "a loop's element is #, as in filter(list, # > 1)"},
+	{`(\blambda\s*|-)$`, `^(\w+\s*:|>)`, elementHint},
+	{`,\s*(\w+|\(\w+\))\s*$`, `^=>`, elementHint},
+	{``, `^=[<>]`, "write <= or >="},
+	{`\b(NOT|Not)\s*$`, ``, "write not, in lower case, or !"},
 	{`[=!]=$`, `^=`, "write == or !="},
 	{`<$`, `^>`, "write !="},
-	{`=$`, `^<`, "write <="},
 	{`(?i)\bin\s*\([^()]*$`, `^,`, `a list goes in square brackets: x in ["a", "b"]`},
 	{`\b(map|sortBy|groupBy|reduce)\(.*\{\s*("[^"]*"|\w+)\s*$`, `^:`, "in a loop an object goes in parentheses: map(list, ({id: .id}))"},
 	{`[{,]\s*\w+\s*$`, `^[-.,}=]`, `each field is name: value, and a name with other signs goes in quotes: {"user-id": this.user.id}`},

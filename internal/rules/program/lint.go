@@ -114,17 +114,9 @@ func (k *checker) lintOrdering(at int, x, y *node) {
 	}
 }
 
-// errCompare speaks of a record's field as such, not as all the kinds that it may have.
 func errCompare(x, y value.Kind) *fault.Error {
-	const field = value.JSON &^ value.Nil
-	if y&field == field {
-		x, y = y, x
-	}
-	if x&field != field {
-		return value.ErrCompare(x, y)
-	}
-	err := fault.New(fault.Rule, "a field cannot be compared with %s in this way", y)
-	if y == value.Time {
+	err := value.ErrCompare(x, y)
+	if x|y == value.JSON|value.Time {
 		err.Hint = "JSON has no times: make one with date() or fromUnix()"
 	}
 	return err

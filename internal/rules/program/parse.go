@@ -84,6 +84,8 @@ func errSyntax(source string, bad *file.Error) *fault.Error {
 		return fault.New(fault.Rule, "the expression has more than %d parts", MaxNodes).Hinted("long lists belong in a table, for lookup")
 	case strings.Contains(cause, "token EOF"):
 		cause, at = "the expression ends too soon", len(text)
+	case strings.Contains(cause, "strconv."):
+		cause = "bad number"
 	case strings.HasPrefix(cause, "a map key must be"):
 		cause = "expected a key"
 	}

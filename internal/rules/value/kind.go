@@ -35,6 +35,9 @@ var kindNames = [...]string{
 
 // String names the kinds as they read in a message: "text or a number".
 func (k Kind) String() string {
+	if k|Nil == JSON {
+		return "a JSON value"
+	}
 	if k&^Nil != 0 {
 		k &^= Nil
 	}

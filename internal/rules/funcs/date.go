@@ -1,0 +1,62 @@
+package funcs
+
+import (
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/internal/rules/fault"
+)
+
+var usualLayouts = []string{time.RFC3339, time.DateTime, time.DateOnly, time.TimeOnly, time.RFC822, time.RFC850, time.RFC1123, time.RFC1123Z}
+
+func date(c *Context, args []*Value) (*Value, error) {
+	text, layouts, zone := c.read(args[0]), usualLayouts, time.UTC
+	if len(args) > 1 {
+		layouts = []string{layoutOf(args[1])}
+	}
+	if len(args) > 2 {
+		zone = args[2].Zone()
+	}
+	for _, layout := range layouts {
+		c.Spend(8)
+		if t, err := time.ParseInLocation(layout, text, zone); err == nil {
+			if t, err = settle(t, layout, text, zone); err != nil {
+				return nil, err
+			}
+			return c.Time(t)
+		}
+	}
+	if len(args) > 1 {
+		return nil, fault.New(fault.Argument, "the text is not a time in this layout")
+	}
+	return nil, fault.New(fault.Argument, "the text is not a time in a usual layout")
+}
+
+// settle decides what Go leaves to chance: it reads an abbreviation that it does not know as UTC, moves a time that
+// the zone's clocks skip, and takes either of two that they repeat.
+func settle(t time.Time, layout, text string, zone *time.Location) (time.Time, error) {
+	name, offset := t.Zone()
+	switch {
+	case strings.Contains(layout, "07"): // a numeric offset
+		return t, nil
+	case strings.Contains(layout, "MST") && t.Location() != zone && name != "UTC" && name != "GMT":
+		return t, fault.New(fault.Argument, "the time has a zone abbreviation that is not known").Hinted("give the zone that uses it as the third argument")
+	case strings.Contains(layout, "MST") || zone == time.UTC:
+		return t, nil
+	}
+	start, end := t.ZoneBounds()
+	if wall, _ := time.Parse(layout, text); wall.Unix() != t.Unix()+int64(offset) {
+		if strings.Contains(layout, "15") || strings.Contains(layout, "3") {
+			return t, fault.New(fault.Argument, "the zone's clocks skip this time")
+		}
+		if t.Day() != wall.Day() { // a bare date means whenever that day starts
+			return end, nil
+		}
+		return t, nil
+	}
+	_, earlierOffset := start.Add(-time.Second).Zone()
+	if first := t.Add(time.Duration(offset-earlierOffset) * time.Second); !start.IsZero() && first.Before(start) {
+		return first, nil
+	}
+	return t, nil
+}
