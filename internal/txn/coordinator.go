@@ -44,8 +44,7 @@ type Coordinator struct {
 	done    chan struct{}
 }
 
-// Start starts a coordinator, which takes the feed over.
-func Start(conf Config) *Coordinator {
+func newCoordinator(conf Config) *Coordinator {
 	c := &Coordinator{
 		conf: conf, report: newReport(conf.Log, conf.Meter), pace: newPace(conf.MaxBatchRecords),
 		backOff: &backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, RandomizationFactor: 0.2, Multiplier: 2, MaxInterval: lastRetry},
@@ -53,6 +52,12 @@ func Start(conf Config) *Coordinator {
 	}
 	c.writer = newWriter(c.report, conf.Output)
 	c.writer.isSource, c.writer.bridging = conf.Feed.Reads, conf.AtLeastOnce
+	return c
+}
+
+// Start starts a coordinator, which takes the feed over.
+func Start(conf Config) *Coordinator {
+	c := newCoordinator(conf)
 	var running context.Context
 	running, c.stop = context.WithCancel(context.Background())
 	go c.run(running)
@@ -107,7 +112,7 @@ func (c *Coordinator) runShare(running context.Context) error {
 	c.report.opened(err)
 	if err == nil {
 		defer share.Close()
-		return c.runEpoch(running, share)
+		return c.newEpoch(share).run(running)
 	}
 	if running.Err() != nil {
 		return nil

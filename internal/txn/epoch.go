@@ -24,8 +24,7 @@ type epoch struct {
 	wakeWriter chan struct{}
 }
 
-// runEpoch returns nil if the share was revoked or stop has ended, and all finished work is committed.
-func (c *Coordinator) runEpoch(stop context.Context, share Share) error {
+func (c *Coordinator) newEpoch(share Share) *epoch {
 	_, pausable := share.(Pauser)
 	e := &epoch{
 		Coordinator: c, share: share, machine: newMachine(c.pace, c.conf.MaxBufferedBytes, pausable),
@@ -33,18 +32,26 @@ func (c *Coordinator) runEpoch(stop context.Context, share Share) error {
 	}
 	e.ctx, e.kill = context.WithCancelCause(context.Background())
 	c.writer.member = share.Member()
+	return e
+}
+
+// run returns nil if the share was revoked or stop has ended, and all finished work is committed.
+func (e *epoch) run(stop context.Context) error {
 	var tasks sync.WaitGroup
+	defer tasks.Wait()
 	tasks.Go(e.read)
 	tasks.Go(func() { e.watch(stop) })
-	err := e.write()
+	return e.end(e.write())
+}
+
+func (e *epoch) end(err error) error {
 	e.locked(func(m *machine) {
 		if m.aborted(); e.ctx.Err() != nil {
 			err = context.Cause(e.ctx)
 		}
 		e.kill(nil) // under the lock, so that no late ack touches the pace of the next epoch
 	})
-	tasks.Wait()
-	c.writer.reset()
+	e.writer.reset()
 	return err
 }
 
@@ -108,36 +115,40 @@ func (e *epoch) write() error {
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
 	for e.ctx.Err() == nil {
-		var next step
-		var err error
-		e.locked(func(m *machine) {
-			if next = m.next(time.Now()); next.end {
-				err = m.cause
-			}
-		})
-		wake(e.wakeReader)
-		switch {
-		case next.end:
+		done, err := e.step()
+		if done.end || err != nil {
 			return err
-		case next.write != nil:
-			err = e.writeBatch(next.write)
-		case next.commit != nil:
-			err = e.commit(next.commit)
-		default:
-			if timer.Stop(); !next.wakeAt.IsZero() {
-				timer.Reset(time.Until(next.wakeAt))
-			}
-			select {
-			case <-e.wakeWriter:
-			case <-timer.C:
-			case <-e.ctx.Done():
-			}
 		}
-		if err != nil {
-			return err
+		if done.write != nil || done.commit != nil {
+			continue
+		}
+		if timer.Stop(); !done.wakeAt.IsZero() {
+			timer.Reset(time.Until(done.wakeAt))
+		}
+		select {
+		case <-e.wakeWriter:
+		case <-timer.C:
+		case <-e.ctx.Done():
 		}
 	}
 	return e.ctx.Err()
+}
+
+// step takes the machine's next step, short of waiting.
+func (e *epoch) step() (next step, err error) {
+	e.locked(func(m *machine) {
+		if next = m.next(time.Now()); next.end {
+			err = m.cause
+		}
+	})
+	wake(e.wakeReader)
+	switch {
+	case next.write != nil:
+		err = e.writeBatch(next.write)
+	case next.commit != nil:
+		err = e.commit(next.commit)
+	}
+	return next, err
 }
 
 func (e *epoch) writeBatch(b *Batch) error {
