@@ -1,0 +1,69 @@
+package bridge_test
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/bridge"
+	"github.com/sluice/sluice/internal/record"
+)
+
+func messageOf(source *record.Source) *service.Message {
+	return bridge.Emit(context.Background(), []*record.Source{source}, false)[0]
+}
+
+func randomRecord(rng *rand.Rand) (rec record.Record) {
+	texts := [][]byte{nil, {}, []byte("null"), []byte("a"), {0xff, 0}}
+	names := []string{"a", "b", "", "kafka_topic", "kafka_key", "target_topic", "rule_id"}
+	rec.Key, rec.Value = texts[rng.IntN(len(texts))], texts[rng.IntN(len(texts))]
+	for range rng.IntN(5) {
+		rec.Headers = append(rec.Headers, record.Header{Key: names[rng.IntN(len(names))], Value: texts[rng.IntN(len(texts))]})
+	}
+	return rec
+}
+
+func TestAMessageCarriesARecordAsExactlyAsAPack(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		read := randomRecord(rng)
+		source := &record.Source{Topic: "in", Partition: 2, Offset: 7, Timestamp: time.UnixMilli(5), Key: read.Key, Value: read.Value, Headers: read.Headers}
+		packed := bridge.PackOf(bridge.Emit(context.Background(), []*record.Source{source}, true)[0]).Records[0]
+		msg := messageOf(source)
+		require.Equal(t, packed, bridge.Read(msg))
+		require.Equal(t, record.Source{Topic: "in", Partition: 2, Offset: 7, Timestamp: time.UnixMilli(5)}, bridge.Position(msg))
+
+		result := randomRecord(rng)
+		result.Source, result.Target, result.Rule = source, "out", "clean"
+		require.Equal(t, result, bridge.Read(bridge.Write(msg, &packed, &result)))
+	}
+}
+
+func TestEditsToMetadataReachTheHeaders(t *testing.T) {
+	header := func(key, value string) record.Header { return record.Header{Key: key, Value: []byte(value)} }
+	msg := messageOf(&record.Source{Topic: "in", Headers: []record.Header{
+		header("kept", "1"), header("changed", "1"), header("token", "secret"), header("kept", "2"), header("changed", "2"),
+	}})
+	msg.MetaDelete("token")
+	msg.MetaSetMut("changed", 3)
+	require.Equal(t, []record.Header{header("kept", "1"), header("kept", "2"), header("changed", "3")}, bridge.Read(msg).Headers)
+}
+
+func TestAValueThatCannotBeEncodedFailsItsRecord(t *testing.T) {
+	msg := messageOf(&record.Source{Topic: "in", Value: []byte("{}")})
+	msg.SetStructured(map[string]any{"n": math.NaN()})
+	require.ErrorContains(t, bridge.Read(msg).Err, "NaN")
+}
+
+func TestOnlyTheFirstInputPacks(t *testing.T) {
+	res := service.MockResources()
+	require.False(t, bridge.ClaimPacking(res))
+	bridge.PermitPacking(res)
+	require.True(t, bridge.ClaimPacking(res))
+	require.False(t, bridge.ClaimPacking(res))
+}
