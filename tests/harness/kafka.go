@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sluice/sluice/tests/proxy"
@@ -28,6 +29,14 @@ type Kafka struct {
 func NewKafka(t testing.TB) *Kafka {
 	t.Helper()
 	return KafkaAt(t, Env(t, servers.KafkaVariable))
+}
+
+// FakeKafka starts a broker in the test's own process. It serves quick tests, and proves no promise.
+func FakeKafka(t testing.TB) *Kafka {
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
+	require.NoError(t, err)
+	t.Cleanup(cluster.Close)
+	return KafkaAt(t, cluster.ListenAddrs()[0])
 }
 
 // KafkaAt connects to a cluster. The options apply to the test's producer.
