@@ -1,0 +1,79 @@
+package democmd_test
+
+import (
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/tests/harness"
+	"github.com/sluice/sluice/tests/process"
+)
+
+func TestTheDemoCountsEveryEventOnce(t *testing.T) {
+	t.Parallel()
+	output, code := harness.Command(t, []string{"demo"})
+	require.Zero(t, code, output)
+	assert.Regexp(t, `(?s)The gate is shut.*The gate is open.*etl.dead +2 .* [1-9]\d* came from the changed rule`, output)
+	assert.Contains(t, output, "lost=0 duplicated=0 reordered=0 misplaced=0")
+}
+
+func TestTheDemoLeavesOtherFoldersAlone(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Dir(harness.File(t, "etl.yaml", "mine"))
+	output, _ := harness.Command(t, []string{"demo", "--keep", "--dir", dir})
+	assert.Contains(t, output, "holds something other than a demo")
+	output, _ = harness.Command(t, []string{"demo", "sql", "--dir", dir, "SELECT 1"})
+	assert.Contains(t, output, "no demo is running")
+}
+
+// It types the commands that --keep prints into a shell, in their order.
+func TestANewcomerCanFollowTheGuide(t *testing.T) {
+	t.Parallel()
+	binary, err := process.Sluice()
+	require.NoError(t, err)
+	port, err := process.ReservePort()
+	require.NoError(t, err)
+	defer port.Release()
+	dir := t.TempDir()
+	cmd := exec.Command(binary, "demo", "--keep", "--http", port.Addr(), "--dir", filepath.Join(dir, "my demo"))
+	demo, err := process.Start(cmd, filepath.Join(dir, "log"))
+	require.NoError(t, err)
+	defer func() {
+		_, err := demo.Terminate(harness.Patience)
+		assert.NoError(t, err)
+		assert.Zero(t, demo.ExitCode(), demo.Log())
+	}()
+	harness.Eventually(t, "the guide", func() bool { return demo.Exited() || strings.Contains(demo.Log(), "In another terminal") })
+
+	commands := regexp.MustCompile(`(?m)^  `+regexp.QuoteMeta(binary)+` .*`).FindAllString(demo.Log(), -1)
+	answers := []string{
+		"Rows changed: 1", `"email":"us\*+\.com"`,
+		"Rows changed: 1", `(?s)big.*this.amount >> 900\n.*\^`,
+		"Rows changed: 1",
+		`sluice_rule: big`, `(?s)big.*950`,
+		"Rows changed: 1", `\b2\b`,
+		"Sent as events-web", `"event_id": -1`,
+	}
+	require.Len(t, commands, len(answers), demo.Log())
+	shell := func(command string) string {
+		output, _ := exec.Command("sh", "-c", command).CombinedOutput()
+		return string(output)
+	}
+	for i, command := range commands {
+		answer := regexp.MustCompile(answers[i])
+		if strings.Contains(command, "demo read") { // which shows what has arrived so far
+			harness.Eventually(t, command+" to show "+answers[i], func() bool { return answer.MatchString(shell(command)) })
+		} else {
+			require.Regexp(t, answer, shell(command), command)
+		}
+		if strings.Contains(command, "rules check") {
+			harness.Eventually(t, "the log to name the broken rule", func() bool { return strings.Contains(demo.Log(), "this.amount >> 900\n") })
+		}
+	}
+	assert.Equal(t, 2, strings.Count(shell(commands[len(commands)-1]+" --last 1000"), `"amount":"950"`), "the replayed letters")
+}

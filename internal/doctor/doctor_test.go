@@ -1,0 +1,94 @@
+package doctor_test
+
+import (
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/sluice/sluice/internal/doctor"
+	"github.com/sluice/sluice/internal/kafka"
+)
+
+// The tests under tests/e2e meet a real broker, with TLS, logins and ACLs.
+
+func start(t *testing.T, options ...kfake.Opt) *kfake.Cluster {
+	cluster, err := kfake.NewCluster(append([]kfake.Opt{kfake.NumBrokers(1), kfake.SeedTopics(2, "in", "out", "dead")}, options...)...)
+	require.NoError(t, err)
+	t.Cleanup(cluster.Close)
+	return cluster
+}
+
+func examine(t *testing.T, check func(*doctor.Cluster), seeds ...string) string {
+	var text strings.Builder
+	report := &doctor.Report{Out: &text}
+	if cluster := doctor.Reach(t.Context(), report, kafka.Connection{Seeds: seeds}); cluster != nil {
+		defer cluster.Close()
+		check(cluster)
+	}
+	return text.String() + report.Summary()
+}
+
+func closedPort(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	return listener.Addr().String()
+}
+
+var writer = doctor.Writer{TransactionalID: "etl", Timeout: 10 * time.Second, Targets: []string{"out"}, DeadLetterTopic: "dead"}
+
+func TestAHealthyClusterReadsThus(t *testing.T) {
+	seed := start(t, kfake.ClusterID("main")).ListenAddrs()[0]
+	assert.Equal(t, `  ok       `+seed+` answers: cluster main, with 1 broker
+  ok       in can be read: 2 partitions
+  ok       group etl is new, so it begins at start_offset
+  ok       transactions can run under ids that begin with etl
+  ok       out, dead can be written
+0 faults, 0 warnings.`, examine(t, func(c *doctor.Cluster) {
+		c.CheckReader(t.Context(), doctor.Reader{Reads: func(topic string) bool { return topic == "in" }, Group: "etl"})
+		c.CheckWriter(t.Context(), writer)
+	}, seed))
+}
+
+func TestSeedsAreTriedOneByOne(t *testing.T) {
+	up, other, down := start(t, kfake.ClusterID("a")).ListenAddrs()[0], start(t, kfake.ClusterID("b")).ListenAddrs()[0], closedPort(t)
+	nothing := func(*doctor.Cluster) {}
+	assert.Contains(t, examine(t, nothing, down), "FAULT    "+down+" refuses connections\n           -> Start the broker")
+	assert.Contains(t, examine(t, nothing, down, up), "0 faults, 1 warning.")
+	assert.Contains(t, examine(t, nothing, up, other), "belong to different clusters")
+	assert.Contains(t, examine(t, nothing, "kafka://"+up), "with no scheme")
+}
+
+func TestOneBrokerWithKafkasDefaultsCannotRunTransactions(t *testing.T) {
+	cluster := start(t, kfake.BrokerConfigs(map[string]string{
+		"offsets.topic.replication.factor": "3", "transaction.state.log.replication.factor": "3", "transaction.state.log.min.isr": "2",
+	}))
+	report := examine(t, func(c *doctor.Cluster) {
+		c.CheckReader(t.Context(), doctor.Reader{Topics: []string{"in"}, Group: "etl"})
+		c.CheckWriter(t.Context(), writer)
+	}, cluster.ListenAddrs()...)
+	for _, remedy := range []string{"offsets.topic.replication.factor=1", "transaction.state.log.replication.factor=1", "transaction.state.log.min.isr=1"} {
+		assert.Contains(t, report, "set "+remedy)
+	}
+	assert.Contains(t, report, "3 faults")
+}
+
+func TestRisksAreWarningsAndACursorTopicIsChecked(t *testing.T) {
+	report := examine(t, func(c *doctor.Cluster) {
+		c.CheckReader(t.Context(), doctor.Reader{Reads: func(string) bool { return false }, Group: "etl"})
+		c.CheckWriter(t.Context(), doctor.Writer{TransactionalID: "etl", Targets: []string{"out"}})
+		c.CheckWriter(t.Context(), doctor.Writer{TransactionalID: "etl", DeadLetterTopic: "dead", Sources: doctor.Sources{LargestRecord: 9 << 20}})
+		c.CheckCursor(t.Context(), "in", "in.poll")
+	}, start(t, kfake.NumBrokers(3)).ListenAddrs()...)
+	for _, finding := range []string{
+		"warning  no topic that this user can see matches", "warning  topic out has min.insync.replicas=1", "warning  there is no dead_letter_topic",
+		"where a source takes 9437184", "FAULT    cursor topic in has 2 partitions", "1 fault,",
+	} {
+		assert.Contains(t, report, finding)
+	}
+}
