@@ -26,7 +26,7 @@ func Main(ctx context.Context, args []string) int {
 		service.CLIOptSetArgs(flagsFirst(commands, args)...),
 		service.CLIOptSetBinaryName("sluice"),
 		service.CLIOptSetProductName("Sluice"),
-		service.CLIOptSetDocumentationURL("https://github.com/sluice/sluice/tree/main/docs"),
+		service.CLIOptSetDocumentationURL(manualURL),
 		service.CLIOptSetVersion(buildStamp()),
 		service.CLIOptSetDefaultConfigPaths("/etc/sluice/config.yaml"),
 		service.CLIOptSetMainSchemaFrom(schema),
