@@ -17,7 +17,7 @@ archives:
   - formats: [tar.gz]
     files:
       - LICENSE
-      - README.md
+      - README*
       - CHANGELOG.md
       - config/**/*.yaml
       - config/*.sql

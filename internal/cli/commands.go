@@ -4,6 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sluice/sluice/internal/cli/democmd"
+	"github.com/sluice/sluice/internal/cli/doctorcmd"
 	"github.com/sluice/sluice/internal/cli/replaycmd"
 	"github.com/sluice/sluice/internal/cli/rulescmd"
 )
@@ -12,6 +13,7 @@ import (
 func Commands() []*cli.Command {
 	return []*cli.Command{
 		democmd.Command(),
+		doctorcmd.Command(schema),
 		replaycmd.Command(),
 		// One line each, from internal/cli/<name>cmd.
 		rulescmd.Command(),
