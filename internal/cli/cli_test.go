@@ -117,3 +117,18 @@ output: {stdout: {}}
 	r.Stop()
 	assert.Regexp(t, "(?m)^drained$", r.Log())
 }
+
+func TestLintCompilesInlineRules(t *testing.T) {
+	t.Parallel()
+	path := harness.File(t, "job.yaml", `pipeline: { processors: [ { rules: { inline: [ { id: big, filter: this.n > > 1 } ] } } ] }`)
+	output, code := harness.Command(t, []string{"lint", path})
+	assert.Equal(t, 1, code)
+	assert.Contains(t, output, `rule "big", filter at 1:10`)
+}
+
+func TestTheSchemaCanBeListedAsCUE(t *testing.T) {
+	t.Parallel()
+	output, code := harness.Command(t, []string{"list", "--format", "cue"})
+	assert.Zero(t, code)
+	assert.Contains(t, output, "The rules themselves")
+}

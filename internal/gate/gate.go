@@ -70,7 +70,7 @@ func Start(config Config, log telemetry.Logger, meter *telemetry.Meter) (*Gate, 
 	}
 	for _, loader := range g.loaders {
 		if loader.Source != nil {
-			g.running.Go(func() { loader.Run(ctx) })
+			g.running.Go(func() { loader.Run(ctx, g.wake) })
 		}
 	}
 	g.report()
@@ -128,6 +128,9 @@ func (g *Gate) swap(change func(*State)) {
 	g.state.Store(next)
 	close(old.replaced)
 }
+
+// wake has the waiting batches look again: none should wait for a source that has ended.
+func (g *Gate) wake() { g.swap(func(*State) {}) }
 
 // State gives what is in force. It takes no lock.
 func (g *Gate) State() *State { return g.state.Load() }

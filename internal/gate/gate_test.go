@@ -132,8 +132,9 @@ func TestATopicFlowsWhenItsRuleArrives(t *testing.T) {
 func TestATopicDoesNotWaitForASourceThatHasEnded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := open(t)
+		took := f.wait(t.Context(), "b")
 		close(f.rules)
-		synctest.Wait()
+		require.Zero(t, <-took)
 		require.Zero(t, <-f.wait(t.Context(), "b"))
 	})
 }

@@ -22,6 +22,7 @@ func (s *inputSource) Next(ctx context.Context) (_ []byte, err error) {
 		if s.ack != nil {
 			_ = s.ack(ctx, nil) // also after a refusal: the same snapshot again would be no better
 		}
+		s.unread, s.ack = nil, nil // or they would keep a large table's text in memory until the next one
 		if s.unread, s.ack, err = s.input.ReadBatch(ctx); errors.Is(err, service.ErrEndOfInput) {
 			return nil, io.EOF
 		} else if err != nil {

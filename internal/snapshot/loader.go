@@ -52,8 +52,8 @@ func (l *Loader) Fix(data []byte) error {
 	return l.install(data, digestOf(data), time.Now(), false)
 }
 
-// Run loads snapshots until the source ends or ctx is done.
-func (l *Loader) Run(ctx context.Context) {
+// Run loads snapshots until ctx is done or the source ends, in which case it calls ended.
+func (l *Loader) Run(ctx context.Context, ended func()) {
 	var fallback sync.WaitGroup
 	defer fallback.Wait()
 	if l.Cache != nil {
@@ -66,6 +66,7 @@ func (l *Loader) Run(ctx context.Context) {
 			return
 		case errors.Is(err, io.EOF):
 			l.update(func(s *Status) { s.Final = true })
+			ended()
 			return
 		}
 		l.receive(ctx, data, err)

@@ -32,7 +32,7 @@ func start(t *testing.T, cache snapshot.Cache) *fixture {
 			}
 			return string(data), 1, nil
 		}}
-	go f.Run(t.Context())
+	go f.Run(t.Context(), func() {})
 	return f
 }
 

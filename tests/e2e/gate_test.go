@@ -58,7 +58,7 @@ func TestATopicWhoseRuleComesLateLosesNothing(t *testing.T) {
 
 func TestTheProcessorCountsRecordsBothWays(t *testing.T) {
 	bothWays(t, func(t *testing.T, j *job) {
-		j.inline(rule{ID: "twice", Explode: "[1, 2]", Filter: "this.n < 30", TargetTopic: j.out})
+		j.inline(rule{ID: "twice", Explode: "[1, 2]", Filter: "this.n >= 70", TargetTopic: j.out}) // an empty pack counts as one sent, until results follow
 		j.feed(append(numbers(0, 100), `{"n":`)...)
 		sluice := j.run()
 		j.AwaitDrained(j.in)
