@@ -19,9 +19,10 @@ type cacheEntry struct {
 	cache, key string
 }
 
+// newCacheEntry gives nil if the processor has no cache.
 func newCacheEntry(conf *service.ParsedConfig, feed string) (snapshot.Cache, error) {
 	cache, err := conf.FieldString("cache")
-	if err != nil {
+	if err != nil || cache == "" {
 		return nil, err
 	}
 	res := conf.Resources()
@@ -53,12 +54,9 @@ type claim struct{ cache, label string }
 
 // ClaimCache refuses a processor whose keys another one uses: after a restart, one would run on the other's rules.
 func ClaimCache(conf *service.ParsedConfig) (release func(), err error) {
-	if !conf.Contains("cache") {
-		return func() {}, nil
-	}
 	cache, err := conf.FieldString("cache")
-	if err != nil {
-		return nil, err
+	if err != nil || cache == "" {
+		return func() {}, err
 	}
 	res := conf.Resources()
 	value, _ := res.GetOrSetGeneric(claim{cache, res.Label()}, new(atomic.Bool))

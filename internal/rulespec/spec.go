@@ -40,7 +40,7 @@ func Fields() []*service.ConfigField {
 		service.NewStringField("cache").
 			Description("A cache resource for the last good snapshots. They are used at start if no good one arrives in " +
 				snapshot.CacheAfter.String() + ". Processors that share a cache, unless they are replicas, need different labels.").
-			Optional(),
+			Default(""),
 		service.NewDurationField("timeout").
 			Description("How long the gate holds a batch before its records fail. Unset, as long as it takes.").
 			Example("30s").Optional(),
@@ -110,8 +110,6 @@ func parseFeed(processor, conf *service.ParsedConfig, name string) (feed gate.Fe
 		}
 		return &inputSource{input: input}, nil
 	}
-	if processor.Contains("cache") {
-		feed.Cache, err = newCacheEntry(processor, name)
-	}
+	feed.Cache, err = newCacheEntry(processor, name)
 	return feed, err
 }
