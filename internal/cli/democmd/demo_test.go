@@ -55,8 +55,8 @@ func TestANewcomerCanFollowTheGuide(t *testing.T) {
 		"Rows changed: 1", `"email":"us\*+\.com"`,
 		"Rows changed: 1", `(?s)big.*this.amount >> 900\n.*\^`,
 		"Rows changed: 1",
-		`sluice_rule: big`, `(?s)big.*950`,
-		"Rows changed: 1", `\b2\b`,
+		`sluice_rule: big`, `(?s)events-app:0:.*big.*cannot compare text`,
+		"Rows changed: 1", "2 passed, 0 failed",
 		"Sent as events-web", `"event_id": -1`,
 	}
 	require.Len(t, commands, len(answers), demo.Log())
@@ -72,7 +72,7 @@ func TestANewcomerCanFollowTheGuide(t *testing.T) {
 			require.Regexp(t, answer, shell(command), command)
 		}
 		if strings.Contains(command, "rules check") {
-			harness.Eventually(t, "the log to name the broken rule", func() bool { return strings.Contains(demo.Log(), "this.amount >> 900\n") })
+			harness.Eventually(t, "the log to name the broken rule", func() bool { return strings.Contains(demo.Log(), `stays in force: rule "big"`) })
 		}
 	}
 	assert.Equal(t, 2, strings.Count(shell(commands[len(commands)-1]+" --last 1000"), `"amount":"950"`), "the replayed letters")

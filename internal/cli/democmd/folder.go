@@ -52,6 +52,7 @@ func (f folder) fill(ctx context.Context, broker string) error {
 	}
 	text := strings.NewReplacer(
 		"${BROKERS}", broker, "driver: mysql", "driver: sqlite", `"${RULES_DSN}"`, strconv.Quote(database), "interval: 5s", "interval: 1s",
+		"    dead_letter_topic:", "    allow_auto_topic_creation: true # so that a rule may name any topic\n    dead_letter_topic:",
 	).Replace(config.ETL)
 	if err := os.WriteFile(f.configPath(), []byte(banner+text), 0o600); err != nil {
 		return err

@@ -17,6 +17,8 @@ import (
 	"github.com/sluice/sluice/internal/configfile"
 	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/safety"
+	"github.com/sluice/sluice/internal/txn"
 )
 
 // sample is a record to run the rules on, or a line that is none.
@@ -90,10 +92,20 @@ func readKafka(c *cli.Context, config *configfile.Config) (iter.Seq[sample], err
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 		for _, source := range records {
-			samples = append(samples, sample{source: source})
+			samples = append(samples, sample{source: asRead(config, source)})
 		}
 	}
 	return slices.Values(samples), nil
+}
+
+// asRead gives the record that one of the config's dead letters was made of, as a replay would, and any other as it is.
+func asRead(config *configfile.Config, source *record.Source) *record.Source {
+	for _, output := range safety.Writers(config) {
+		if origin, err := txn.Origin(source); err == nil && output.Text("dead_letter_topic") == source.Topic {
+			return origin
+		}
+	}
+	return source
 }
 
 var position = regexp.MustCompile(`^([^:]+):(\d{1,9}):(\d{1,18})$`)
