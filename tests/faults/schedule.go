@@ -41,7 +41,8 @@ func (s *stage) torment(ctx context.Context, report *Report) error {
 			report.AmidProgress++
 		}
 		next, lock := f.claim(deck)
-		f.kind, deck = deck[next], slices.Delete(deck, next, next+1)
+		f.kind = deck[next]
+		deck = slices.Delete(deck, next, next+1)
 		report.Faults[f.kind.name]++
 		what := f.kind.name
 		if f.replica != nil {
