@@ -130,3 +130,28 @@ func TestSIGTERMUnderLoadLeavesNoOpenTransaction(t *testing.T) {
 		assert.Equal(t, numbers(0, j.Progress(j.in)), results)
 	})
 }
+
+func TestAReplicaDoesNotTakeItsOwnDelayedJoinForATwin(t *testing.T) {
+	t.Parallel()
+	for name, moveOn := range map[string]func(*harness.Replica){
+		"from before a timeout": func(*harness.Replica) {},
+		"from before a restart": (*harness.Replica).Restart,
+	} {
+		t.Run(name, func(t *testing.T) {
+			j := newJob(t)
+			delayed := j.proxied().Hold(kmsg.JoinGroup)
+			j.feed(numbers(0, 10)...)
+			sluice := j.run()
+			harness.Eventually(t, "the first JoinGroup", closed(delayed.Caught))
+			moveOn(sluice)
+			j.AwaitDrained(j.in)
+
+			delayed.Release()
+			harness.Eventually(t, "the broker's answer", closed(delayed.Answered))
+			j.feed(numbers(10, 20)...)
+			harness.Eventually(t, "results, or an exit", func() bool { return sluice.Exited() || j.Progress(j.in) == 20 })
+			require.False(t, sluice.Exited(), "it has no twin")
+			assert.Equal(t, numbers(0, 20), j.drained(j.out))
+		})
+	}
+}

@@ -16,7 +16,7 @@ func TestExactlyOnceHoldsThroughEveryKindOfFault(t *testing.T) {
 	binary, err := process.Sluice()
 	require.NoError(t, err)
 	report, err := Run(t.Context(), Options{
-		Binary: binary, Seed: rand.Uint64(), Faults: len(kinds), Records: 50_000, Rate: 1000, Every: 2 * time.Second,
+		Binary: binary, Seed: rand.Uint64(), Faults: len(kinds), Records: 50_000, Rate: 1000, Every: time.Second,
 		Logs: t.TempDir(), Journal: t.Output(),
 	})
 	require.NoError(t, err)

@@ -20,6 +20,7 @@ type part int
 
 const (
 	aReplica part = iota
+	theGroup
 	aBroker
 	theDatabase
 )
@@ -32,9 +33,10 @@ type kind struct {
 }
 
 var kinds = []kind{
-	{"kill", aReplica, 6, (*fault).kill},
+	{"kill", aReplica, 8, (*fault).kill},
 	{"replace", aReplica, 1, func(f *fault) error { f.replica.renames++; return f.kill() }},
-	{"leave", aReplica, 3, (*fault).leave},
+	{"restart", aReplica, 3, (*fault).restart},
+	{"visit", theGroup, 3, (*fault).visit},
 	{"freeze", aReplica, 1, (*fault).freeze},
 	{"evict", aReplica, 1, (*fault).evict},
 	{"cut", aReplica, 4, func(f *fault) error { return f.spoil((*proxy.KafkaProxy).Down, 0, time.Second) }},
@@ -65,12 +67,27 @@ func (f *fault) kill() error {
 	return f.replica.start()
 }
 
-func (f *fault) leave() error {
+func (f *fault) restart() error {
 	if _, err := f.replica.Terminate(time.Minute); err != nil {
 		return err
 	}
 	f.wait(0, 3*time.Second)
 	return f.replica.start()
+}
+
+// visit has a further replica join and leave.
+func (f *fault) visit() error {
+	r, err := f.newReplica(visitor)
+	if err != nil {
+		return err
+	}
+	defer r.link.Close()
+	f.wait(2*time.Second, 5*time.Second)
+	if err := r.check(); err != nil {
+		return err
+	}
+	_, err = r.Terminate(time.Minute)
+	return err
 }
 
 // freeze stops a replica in mid-transaction, where a zombie can do the most harm.

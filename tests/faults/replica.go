@@ -23,7 +23,7 @@ type replica struct {
 	binary, files   string
 }
 
-// newReplica starts a replica. The second is unpacked and the third has no instance_id, so that each way is under attack.
+// newReplica starts a replica. The second is unpacked, so that both ways are under attack.
 func (s *stage) newReplica(number int) (r *replica, err error) {
 	r = &replica{number: number, binary: s.Binary, files: filepath.Join(s.Logs, fmt.Sprint("replica-", number))}
 	config := job.Config()
@@ -33,8 +33,8 @@ func (s *stage) newReplica(number int) (r *replica, err error) {
 	switch number {
 	case 1:
 		config = config.Unpacked()
-	case 2:
-		delete(config.Input, "instance_id")
+	case visitor:
+		delete(config.Input, "instance_id") // so that it leaves the group when it stops
 	}
 	if err := config.Write(r.files + ".yaml"); err != nil {
 		return nil, err

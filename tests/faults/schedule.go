@@ -12,6 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+// recoveryWait is how long the next fault waits for a commit.
+const recoveryWait = 7 * time.Second
+
 // A fault is one act of harm, from its start until it is undone.
 type fault struct {
 	*stage
@@ -37,7 +40,7 @@ func (s *stage) torment(ctx context.Context, report *Report) error {
 		f := &fault{stage: s, ctx: ctx, Rand: rand.New(rand.NewPCG(s.Seed, uint64(n)))}
 		f.wait(s.Every/2, s.Every*3/2)
 		// A fault that finds all at a standstill proves little. A few must, or none would ever meet a recovery.
-		if s.awaitProgress(ctx, s.Every) {
+		if s.awaitProgress(ctx, recoveryWait) {
 			report.AmidProgress++
 		}
 		next, lock := f.claim(deck)
@@ -69,6 +72,8 @@ func (f *fault) claim(deck []kind) (int, *sync.Mutex) {
 	for ; ; time.Sleep(100 * time.Millisecond) {
 		for i, k := range deck {
 			switch {
+			case k.part == theGroup && f.visitorLock.TryLock():
+				return i, &f.visitorLock
 			case k.part == aBroker && f.kafkaLock.TryLock():
 				return i, &f.kafkaLock
 			case k.part == theDatabase && f.mysqlLock.TryLock():

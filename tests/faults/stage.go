@@ -18,6 +18,7 @@ import (
 const (
 	in, out, group = "in.", "out.", "soak"
 	replicaCount   = 3
+	visitor        = replicaCount // the number of a further replica that comes and goes
 )
 
 var (
@@ -32,7 +33,8 @@ type stage struct {
 	client    *topics.Client
 	committed int
 
-	replicas []*replica
+	replicas    []*replica
+	visitorLock sync.Mutex
 
 	kafkaLock sync.Mutex // one broker at a time, or the cluster would rightly refuse to work
 	kafka     *servers.Kafka

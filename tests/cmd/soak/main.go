@@ -24,7 +24,7 @@ func main() {
 	flag.IntVar(&options.Faults, "faults", 200, "faults to inflict")
 	flag.IntVar(&options.Records, "records", 5_000_000, "the fewest records to send")
 	flag.IntVar(&options.Rate, "rate", 8500, "records a second")
-	flag.DurationVar(&options.Every, "every", 1500*time.Millisecond, "the mean pause between faults")
+	flag.DurationVar(&options.Every, "every", time.Second, "the mean pause between faults")
 	kinds := flag.String("kinds", "", "only these of "+strings.Join(faults.Kinds(), ","))
 	broken := flag.String("break", "", "commit, fence or order")
 	flag.Parse()
