@@ -7,6 +7,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/sluice/sluice/internal/bridge"
 	"github.com/sluice/sluice/internal/poll/cursor"
 	"github.com/sluice/sluice/internal/poll/pollinput"
 	"github.com/sluice/sluice/internal/poll/sqlspec"
@@ -34,9 +35,15 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 		}
 		return pollinput.New(conf, query)
 	}
+	if err := bridge.Admit(res); err != nil {
+		return nil, err
+	}
 	c, err := sqlspec.ParseCursor(conf)
 	if err != nil {
 		return nil, err
+	}
+	if c.CommitWith != "" {
+		return pollinput.NewCommitted(conf, &cursor.Committed{Reader: c.Reader, Start: c.Start}, c.Place, c.CommitWith)
 	}
 	if !res.HasCache(c.Cache) {
 		c.Reader.Close()

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/urfave/cli/v2"
 
+	"github.com/sluice/sluice/internal/cli/cursorcmd"
 	"github.com/sluice/sluice/internal/cli/democmd"
 	"github.com/sluice/sluice/internal/cli/doctorcmd"
 	"github.com/sluice/sluice/internal/cli/replaycmd"
@@ -12,6 +13,7 @@ import (
 // Commands lists what Sluice adds to the stock Benthos commands.
 func Commands() []*cli.Command {
 	return []*cli.Command{
+		cursorcmd.Command(),
 		democmd.Command(),
 		doctorcmd.Command(schema),
 		replaycmd.Command(),

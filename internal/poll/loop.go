@@ -52,11 +52,13 @@ func (p *Poller) Run(ctx context.Context, deliver Deliver) error {
 // firstDue lets rows wait for their cron line, or each restart would send them again. A snapshot is wanted at once:
 // records may be waiting for it.
 func (p *Poller) firstDue() time.Time {
-	start := time.Now().Add(p.InitialDelay)
-	if p.Schedule.line != nil && !p.Snapshot {
-		return p.Schedule.after(start)
+	if p.notBefore.IsZero() {
+		p.notBefore = time.Now().Add(p.InitialDelay)
 	}
-	return start
+	if p.Schedule.line != nil && !p.Snapshot && !p.Eager {
+		return p.Schedule.after(p.notBefore)
+	}
+	return p.notBefore
 }
 
 // Once polls one time, and says how long the source worked.

@@ -31,10 +31,12 @@ type Poller struct {
 	InitialDelay time.Duration
 	Timeout      time.Duration // the longest that a poll may go without progress
 	Snapshot     bool          // each poll is one row: the array of all of them
+	Eager        bool          // the first poll does not wait for a cron line, since it sends nothing twice
 	Log          telemetry.Logger
 	Meter        *telemetry.Meter
 
-	started atomic.Bool // a poll has succeeded
+	notBefore time.Time   // the end of the initial delay, which a second Run does not begin anew
+	started   atomic.Bool // a poll has succeeded
 }
 
 // ErrUnreachable begins the error of a source that cannot connect or log in.

@@ -53,6 +53,7 @@ func NewCached(conf *service.ParsedConfig, source *cursor.Cached) (service.Batch
 		source.Close()
 		return nil, err
 	}
+	poller.Eager = true
 	return newInput(conf.Resources(), poller, func(ctx context.Context, deliver poll.Deliver) error {
 		return source.Run(ctx, poller, deliver)
 	}), nil

@@ -15,7 +15,7 @@ import (
 func Fields() []*service.ConfigField {
 	return []*service.ConfigField{
 		service.NewStringField("interval").
-			Description("The time from the start of one poll to the start of the next, or a cron line, with seconds optional and in UTC unless it begins with `TZ=`. Polls never overlap or pile up. A poll that fails is tried again within 5 seconds.").
+			Description("The time from the start of one poll to the start of the next, or a cron line, with seconds optional and in UTC unless it begins with `TZ=`. With a cron line, only a snapshot or a cursor is also polled at start. Polls never overlap or pile up. A poll that fails is tried again within 5 seconds.").
 			Example("30s").Example("*/5 * * * *").Example("TZ=Europe/Berlin 0 6 * * MON-FRI").Default("5s"),
 		service.NewDurationField("initial_delay").Description("How long to wait before the first poll.").Default("0s"),
 		service.NewBoolField("snapshot").

@@ -10,9 +10,11 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/poll/cursor"
 	"github.com/sluice/sluice/internal/poll/pollinput"
 	"github.com/sluice/sluice/internal/poll/sqlsource"
+	"github.com/sluice/sluice/internal/txn"
 )
 
 // The words that cursor.start takes.
@@ -36,6 +38,9 @@ func CursorField() *service.ConfigField {
 		service.NewStringField("topic").
 			Description("The compacted topic that holds the cursor under `commit_with`. It is created if it is missing.").
 			Default("sluice.cursors").Advanced(),
+		service.NewStringField("instance_id").
+			Description("Under `commit_with`, this replica's stable name. A restart then resumes at once. Unset, it is random, and after a crash the next poll waits about 10 s.").
+			Default("").Example("${HOSTNAME}"),
 		service.NewStringField("cache").
 			Description("In place of `commit_with`, the label of a cache resource. The cursor is saved there after each batch is acknowledged, so a crash may repeat one batch.").
 			Optional(),
@@ -48,10 +53,11 @@ func CursorField() *service.ConfigField {
 
 // Cursor is an input's cursor as configured. One of CommitWith and Cache is set.
 type Cursor struct {
-	Reader                   cursor.Reader
-	Start                    cursor.Start
-	Label                    string
-	CommitWith, Topic, Cache string
+	Reader            cursor.Reader
+	Start             cursor.Start
+	Label             string
+	CommitWith, Cache string
+	Place             kafka.Cursor // under CommitWith; its Connection is the output's, and not set yet
 }
 
 // HasCursor says whether a cursor is asked for. Benthos fills the field with its defaults even when it is left out.
@@ -66,12 +72,19 @@ func HasCursor(conf *service.ParsedConfig) bool {
 func ParseCursor(conf *service.ParsedConfig) (*Cursor, error) {
 	fields := conf.Namespace("cursor")
 	c := &Cursor{Label: conf.Resources().Label()}
-	if err := pollinput.Texts(fields, map[string]*string{"commit_with": &c.CommitWith, "topic": &c.Topic, "cache": &c.Cache}); err != nil {
+	c.Place = kafka.Cursor{Key: c.Label, Log: conf.Resources().Logger()}
+	texts := map[string]*string{"commit_with": &c.CommitWith, "cache": &c.Cache, "topic": &c.Place.Topic, "instance_id": &c.Place.InstanceID}
+	if err := pollinput.Texts(fields, texts); err != nil {
 		return nil, err
+	}
+	if err := kafka.CheckInstanceID(c.Place.InstanceID); err != nil {
+		return nil, fmt.Errorf("cursor.instance_id: %w", err)
 	}
 	switch snapshot, _ := conf.FieldBool("snapshot"); {
 	case snapshot:
 		return nil, errors.New("cursor and snapshot exclude each other: a snapshot holds every row, and a cursor gives only the new ones")
+	case !txn.LegalTopic(c.Place.Topic):
+		return nil, fmt.Errorf("cursor.topic: %q cannot be a topic's name", c.Place.Topic)
 	case c.Label == "":
 		return nil, errors.New("the input needs a label, under which its cursor is stored")
 	case (c.CommitWith == "") == (c.Cache == ""):

@@ -1,0 +1,131 @@
+// Package cursorcmd is `sluice cursor`, which shows and moves the cursor of a sql_poll input.
+package cursorcmd
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/poll/cursor"
+	"github.com/sluice/sluice/internal/poll/sqlspec"
+)
+
+// Command gives `sluice cursor`.
+func Command() *cli.Command {
+	flags := func() []cli.Flag {
+		return configfile.Flags(
+			&cli.StringFlag{Name: "input", Usage: "act on the input with this `LABEL`"},
+			&cli.DurationFlag{Name: "timeout", Value: 20 * time.Second, Usage: "give up after this long"},
+		)
+	}
+	return &cli.Command{
+		Name:  "cursor",
+		Usage: "Show or move the cursor of a sql_poll input",
+		Subcommands: []*cli.Command{{
+			Name:      "show",
+			Usage:     "Show the stored cursor of each input",
+			ArgsUsage: "CONFIG",
+			Flags:     flags(),
+			Action:    show,
+		}, {
+			Name:      "set",
+			Usage:     "Move a cursor, to read rows again or to pass them over",
+			ArgsUsage: "CONFIG earliest|latest|VALUE...",
+			Description: "The input goes on after the values, one for each cursor column, spelled as its rows show them. " +
+				"The database checks them first. With commit_with, stop the job before: a cursor that is in use is not moved.",
+			Flags:  flags(),
+			Action: set,
+		}},
+	}
+}
+
+func show(c *cli.Context) error {
+	config, inputs, err := inputsOf(c)
+	if err != nil {
+		return err
+	}
+	if c.NArg() > 1 {
+		return errors.New("show takes only a config; to pick an input, use --input")
+	}
+	for _, input := range inputs {
+		err := withTarget(c, config, input, func(ctx context.Context, t *target) error {
+			stored, err := t.load(ctx)
+			if err == nil {
+				fmt.Fprintf(c.App.Writer, "%s, in %s: %s\n", t.Label, t.where, describe(stored))
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func set(c *cli.Context) error {
+	config, inputs, err := inputsOf(c)
+	if err != nil {
+		return err
+	}
+	if len(inputs) > 1 {
+		return fmt.Errorf("%s has %d inputs with a cursor: pick one with --input", config.File, len(inputs))
+	}
+	return withTarget(c, config, inputs[0], func(ctx context.Context, t *target) error {
+		start, err := sqlspec.ParseStart(startOf(c.Args().Tail()), t.Reader.Columns())
+		if err != nil {
+			return err
+		}
+		after, err := t.Reader.Resolve(ctx, start)
+		if err != nil {
+			return err
+		}
+		stored := t.Reader.Columns().Encode(after)
+		before, err := t.move(ctx, stored)
+		if err == nil {
+			fmt.Fprintf(c.App.Writer, "%s, in %s:\n  was: %s\n  now: %s\n", t.Label, t.where, describe(before), describe(stored))
+		}
+		return err
+	})
+}
+
+// startOf reads arguments as cursor.start would have them. One that is a JSON number or string is taken as such.
+func startOf(args []string) any {
+	if len(args) == 1 && (args[0] == sqlspec.Earliest || args[0] == sqlspec.Latest) {
+		return args[0]
+	}
+	values := make([]any, len(args))
+	for i, arg := range args {
+		var number json.Number
+		switch values[i] = arg; {
+		case strings.HasPrefix(arg, `"`):
+			_ = json.Unmarshal([]byte(arg), &values[i]) // otherwise it stays as it is
+		case json.Unmarshal([]byte(arg), &number) == nil && number != "":
+			values[i] = number
+		}
+	}
+	return values
+}
+
+func describe(value []byte) string {
+	if value == nil {
+		return "not stored yet, so it begins at cursor.start"
+	}
+	stored, err := cursor.Decode(value)
+	if err != nil {
+		return err.Error()
+	}
+	if stored.After == nil {
+		return "before the first row"
+	}
+	values := make([]string, len(stored.After))
+	for i, value := range stored.After {
+		values[i] = fmt.Sprintf("%s = %s", stored.Columns[i], value)
+	}
+	return "after " + strings.Join(values, ", ")
+}
