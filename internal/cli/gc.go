@@ -8,9 +8,9 @@ import (
 )
 
 // Go collects when the heap has doubled. Ours holds little and allocates fast, so it would collect hundreds of times
-// a second. Sluice lets it grow to twice the live data plus gcHeadroom. Unlike a memory limit, that cannot make a
+// a second. Sluice lets it grow by gcHeadroom, or by half if that is more. Unlike a memory limit, that cannot make a
 // large table thrash.
-const gcHeadroom = 40 << 20
+const gcHeadroom = 46 << 20
 
 // tuneGC leaves the collector alone for whoever tunes it through the environment.
 func tuneGC() {
@@ -32,5 +32,5 @@ func paceGC(current int) {
 
 func gcPercent(live uint64) int {
 	const floor = 4 << 20 // the runtime scales this by the percentage too, as its smallest goal
-	return 100 + int(10*gcHeadroom/max(live, floor))*10
+	return max(50, int(10*gcHeadroom/max(live, floor))*10)
 }

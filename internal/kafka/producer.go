@@ -20,16 +20,10 @@ import (
 
 var recordsOut = telemetry.Declare(telemetry.KindCounter, "sluice_kafka_records_out_total", "Records committed to a topic, dead letters among them.", "topic")
 
-// Codecs names the compressions that a producer can use.
-var Codecs = map[string]kgo.CompressionCodec{
-	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
-	"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
-}
-
 // Producers starts the transactional producers of one output.
 type Producers struct {
 	Connection
-	Compression   kgo.CompressionCodec
+	Compression   kgo.Opt // one of Compressions
 	Linger        time.Duration
 	MaxBatchBytes int // whatever a topic allows
 	Timeout       time.Duration
@@ -70,7 +64,7 @@ func (ps *Producers) Connect(ctx context.Context, transactionalID string) (txn.P
 	p.client, err = ps.dial(ctx,
 		kgo.TransactionalID(transactionalID), kgo.TransactionTimeout(ps.Timeout),
 		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
-		kgo.ProducerBatchCompression(ps.Compression), kgo.ProducerLinger(ps.Linger),
+		ps.Compression, kgo.ProducerLinger(ps.Linger),
 		kgo.ProducerBatchMaxBytesFn(p.batchBytes), kgo.RecordPartitioner(partitioner{}),
 		kgo.MaxBufferedRecords(math.MaxInt32), // the coordinator bounds what is in flight
 		kgo.MetadataMaxAge(time.Minute),       // so that keys follow added partitions

@@ -42,7 +42,7 @@ A source record fails when a processor flags one of its results, or its topic re
 				Description("The topics that results may go to, as names or globs with `*`. Empty allows any.").Default([]any{}).Example([]string{"clean.*", "alerts"}),
 			service.NewBoolField("allow_auto_topic_creation").
 				Description("Creates a missing topic, with the broker's default settings. Bound it with `allowed_topics` where names come from data.").Default(false),
-			service.NewStringEnumField("compression", slices.Sorted(maps.Keys(kafka.Codecs))...).
+			service.NewStringEnumField("compression", slices.Sorted(maps.Keys(kafka.Compressions))...).
 				Description("The compression of record batches.").Default("lz4").Advanced(),
 			service.NewDurationField("linger").
 				Description("How long a partition's records gather before they are sent. A commit sends them at once.").Default("20ms").Advanced(),
@@ -81,12 +81,15 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 	fields := &kafkaspec.Reader{Conf: conf}
 	producers := &kafka.Producers{
 		Connection: conn, Log: res.Logger(), Meter: bridge.NewMeter(res),
-		Compression: kafka.Codecs[fields.Text("compression")], Linger: fields.Duration("linger", 0, time.Minute),
+		Compression: kafka.Compressions[fields.Text("compression")], Linger: fields.Duration("linger", 0, time.Minute),
 		MaxBatchBytes: min(fields.Positive("max_message_bytes"), 96<<20), Timeout: fields.Duration("transaction_timeout", time.Second, 24*time.Hour),
 	}
 	settings := &txn.Output{
 		TransactionalID: fields.Required("transactional_id"), Brokers: conn.String(), Timeout: producers.Timeout, Connect: producers.Connect,
 		DeadLetterTopic: fields.Text("dead_letter_topic"), AllowedTopics: allowedTopics(fields), CreateTopics: fields.Flag("allow_auto_topic_creation"),
+	}
+	if producers.Compression == nil {
+		fields.Check("compression", errors.New("there is no such compression"))
 	}
 	if topic := settings.DeadLetterTopic; topic != "" && !txn.LegalTopic(topic) {
 		fields.Check("dead_letter_topic", fmt.Errorf("%q cannot be a topic's name", topic))
