@@ -28,11 +28,11 @@ func brokers(t *testing.T) string {
 	return "BROKERS=" + cluster.ListenAddrs()[0]
 }
 
-func awaitStatus(t *testing.T, r *harness.Replica, path string, want int) (body string) {
+func awaitReadiness(t *testing.T, r *harness.Replica, want int) (body string) {
 	t.Helper()
-	harness.Eventually(t, path+" to give "+http.StatusText(want), func() bool {
+	harness.Eventually(t, "/ready to give "+http.StatusText(want), func() bool {
 		var status int
-		status, body = r.Get(path)
+		status, body = r.Get("/ready")
 		return status == want
 	})
 	return body
@@ -87,7 +87,7 @@ func TestTheDefaultsAreLoopbackAndPrometheus(t *testing.T) {
 	r := harness.Run(t, "input: {generate: {mapping: root = 1, interval: 10ms}}\noutput: {drop: {}}")
 	harness.Eventually(t, "metrics", func() bool { return r.Metric("output_sent") > 0 && r.Metric("go_goroutines") > 0 })
 	assert.JSONEq(t, `{"statuses": [{"label": "", "path": "input", "connected": true}, {"label": "", "path": "output", "connected": true}]}`,
-		awaitStatus(t, r, "/ready", http.StatusOK))
+		awaitReadiness(t, r, http.StatusOK))
 }
 
 // Benthos alone would wait for the whole shutdown_timeout, which is far beyond the harness's patience.
@@ -100,7 +100,7 @@ pipeline: {processors: [ {rules: {source: {inproc: never}}} ]}
 output: {stdout: {}}
 `)
 	r.AwaitLog("The gate is shut")
-	assert.Regexp(t, `"waiting_for":\["[^"]*rules`, awaitStatus(t, r, "/ready", http.StatusServiceUnavailable))
+	assert.Regexp(t, `"waiting_for":\["[^"]*rules`, awaitReadiness(t, r, http.StatusServiceUnavailable))
 	r.Stop()
 	assert.NotRegexp(t, "(?m)^held$", r.Log())
 }
@@ -113,7 +113,7 @@ pipeline: {processors: [ {log: {message: begun}}, {sleep: {duration: 2500ms}} ]}
 output: {stdout: {}}
 `)
 	r.AwaitLog("begun")
-	awaitStatus(t, r, "/ready", http.StatusOK)
+	awaitReadiness(t, r, http.StatusOK)
 	r.Stop()
 	assert.Regexp(t, "(?m)^drained$", r.Log())
 }

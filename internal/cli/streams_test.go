@@ -22,7 +22,7 @@ func TestTheStreamsAPICannotBringInWhatWasNotChecked(t *testing.T) {
 		_, body := r.Get("/streams/ends")
 		return strings.Contains(body, `"active":false`)
 	})
-	awaitStatus(t, r, "/ready", http.StatusOK)
+	awaitReadiness(t, r, http.StatusOK)
 
 	post := func(path, body string) string {
 		response, err := http.Post(regexp.MustCompile(`requests at: (http://[\d.:]+)`).FindStringSubmatch(r.Log())[1]+path, "text/yaml", strings.NewReader(body))

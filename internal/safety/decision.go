@@ -46,9 +46,9 @@ func always(harm, remedy string) Hazard {
 func names(all ...string) []string { return all }
 
 // batches says whether a batch policy holds messages back.
-func batches(s site, field string) bool {
+func batches(s site) bool {
 	set := func(name string, unset ...string) bool {
-		return !slices.Contains(append(unset, ""), s.Text(field, name))
+		return !slices.Contains(append(unset, ""), s.Text("batching", name))
 	}
 	return set("count", "0", "1") || set("byte_size", "0") || set("period") || set("check")
 }

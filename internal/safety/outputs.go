@@ -18,7 +18,7 @@ const (
 
 var outputDecisions = []Decision{
 	{Kind: configfile.Output, Names: names(KafkaTxn), Note: "Exactly once.", Hazards: []Hazard{
-		{"with `batching`", rebatchHarm, rebatchRemedy, func(s site) bool { return batches(s, "batching") }},
+		{"with `batching`", rebatchHarm, rebatchRemedy, func(s site) bool { return batches(s) }},
 	}},
 	{Kind: configfile.Output, Names: names("cache", "file", "http_server", "socket", "stdout", "subprocess", "websocket"), Note: "At least once: the position commits after the write."},
 	{Kind: configfile.Output, Names: names("http_client"), Note: "At least once: the position commits after the write.", Hazards: []Hazard{untimedBatching}},
@@ -27,7 +27,7 @@ var outputDecisions = []Decision{
 	{Kind: configfile.Output, Names: names("resource"), Note: "The resource is judged."},
 
 	{Kind: configfile.Output, Names: names("broker"), Note: "Its `kafka_txn` outputs share one transaction.", Hazards: []Hazard{
-		{"with `batching`, " + overKafka, rebatchHarm, rebatchRemedy, func(s site) bool { return batches(s, "batching") && s.reaches(isWriter) }},
+		{"with `batching`, " + overKafka, rebatchHarm, rebatchRemedy, func(s site) bool { return batches(s) && s.reaches(isWriter) }},
 		untimedBatching,
 		{
 			"with `copies` and a `fan_out` pattern", "each copy writes every record", "Remove `copies`",
@@ -85,7 +85,7 @@ var outputDecisions = []Decision{
 var untimedBatching = Hazard{
 	"with `batching` that has no `period`", "it waits for a full batch, while the input waits for the records in it to be acknowledged",
 	"Set `batching.period`", func(s site) bool {
-		return batches(s, "batching") && s.Text("batching", "period") == "" && !s.reaches(isWriter)
+		return batches(s) && s.Text("batching", "period") == "" && !s.reaches(isWriter)
 	},
 }
 
