@@ -53,7 +53,7 @@ func Main(ctx context.Context, args []string) int {
 
 // schema gives the top-level fields of a config.
 func schema() *service.ConfigSchema {
-	s := service.GlobalEnvironment().FullConfigSchema(buildStamp())
+	s := service.GlobalEnvironment().FullConfigSchema(buildStamp()).Field(consoleField())
 	// Benthos listens on every interface, and its streams API takes configs from anyone who can reach it.
 	s.SetFieldDefault("127.0.0.1:4195", "http", "address")
 	s.SetFieldDefault(map[string]any{"@service": "sluice"}, "logger", "static_fields")

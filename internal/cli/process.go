@@ -60,9 +60,7 @@ func (p *process) configParsed(conf *service.ParsedConfig) error {
 	if err := p.ready.mount(res); err != nil {
 		return err
 	}
-	// The console starts here and ends with p.ctx. Its config field belongs in schema, and promexport.Registry has
-	// the metrics.
-	return nil
+	return p.startConsole(conf)
 }
 
 func (p *process) choosePacking(res *service.Resources, streams []*configfile.Config) {

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/sluice/sluice/internal/telemetry"
@@ -28,15 +29,21 @@ func init() {
 	service.MustRegisterMetricsExporter("prometheus", spec(),
 		func(_ *service.ParsedConfig, log *service.Logger) (service.MetricsExporter, error) {
 			e := newExporter(log)
-			running.Store(e.registry)
+			running.Store(e.families)
 			return e, nil
 		})
 }
 
-var running atomic.Pointer[prometheus.Registry]
+var running atomic.Pointer[families]
 
-// Registry gives the metrics of this process, and nil if the config chose another exporter.
-func Registry() *prometheus.Registry { return running.Load() }
+// Read gives the series of one metric of this process, far more cheaply than a scrape. It gives none if the config
+// chose another exporter.
+func Read(name string) []*dto.Metric {
+	if f := running.Load(); f != nil {
+		return f.read(name)
+	}
+	return nil
+}
 
 type exporter struct {
 	registry *prometheus.Registry

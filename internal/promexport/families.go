@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/sluice/sluice/internal/telemetry"
 )
@@ -93,6 +94,22 @@ func (f *families) Collect(into chan<- prometheus.Metric) {
 	for _, s := range all {
 		into <- s.metric
 	}
+}
+
+func (f *families) read(name string) []*dto.Metric {
+	var all []*series
+	f.mu.RLock()
+	if fam := f.byName[name]; fam != nil {
+		all = slices.Collect(maps.Values(fam.series))
+	}
+	f.mu.RUnlock()
+	read := make([]*dto.Metric, 0, len(all))
+	for _, s := range all {
+		if value := new(dto.Metric); s.metric.Write(value) == nil {
+			read = append(read, value)
+		}
+	}
+	return read
 }
 
 func helpFor(kind telemetry.Kind, name string) string {

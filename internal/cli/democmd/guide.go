@@ -10,6 +10,7 @@ import (
 const guideText = `
 The job keeps running on 10 events a second, until Ctrl-C. Its log goes on below.
 
+  Console  {console}
   Metrics  http://{http}/metrics
   Kafka    {broker}, for any client: kcat -b {broker} -C -t alerts -X isolation.level=read_committed
 
@@ -44,8 +45,9 @@ func (d *demo) guide() string {
 	if d.folder != defaultFolder {
 		text = regexp.MustCompile(`\{demo\} \w+`).ReplaceAllString(text, "$0 --dir {dir}")
 	}
+	page, _ := d.out.page.Load().(string)
 	return strings.NewReplacer(
-		"{http}", d.http, "{broker}", d.broker, "{demo}", program()+" demo", "{sluice}", program(),
+		"{console}", page, "{http}", d.http, "{broker}", d.broker, "{demo}", program()+" demo", "{sluice}", program(),
 		"{config}", shellWord(d.folder.configPath()), "{dir}", shellWord(string(d.folder)),
 	).Replace(text)
 }

@@ -11,14 +11,19 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
+
+	webconsole "github.com/sluice/sluice/internal/console"
 )
 
 // console lets the story and the job's log share a terminal.
 type console struct {
 	mu sync.Mutex
 	w  io.Writer
+
+	page atomic.Value // the URL of the job's web console, which only its log knows for sure
 }
 
 func (c *console) say(format string, args ...any) {
@@ -69,6 +74,9 @@ func relayLog(out *console, log io.Reader) {
 		}
 		entry := struct{ Level, Msg string }{Msg: line}
 		_ = json.Unmarshal([]byte(line), &entry) // a fatal error is plain text
+		if url, ok := strings.CutPrefix(entry.Msg, webconsole.Announcement); ok {
+			out.page.Store(url)
+		}
 		if entry.Level != "" && entry.Level != "info" {
 			entry.Msg = strings.ToUpper(entry.Level) + ": " + entry.Msg
 		}

@@ -1,0 +1,117 @@
+package console
+
+import (
+	"os"
+	"time"
+
+	"github.com/sluice/sluice/internal/gate"
+	"github.com/sluice/sluice/internal/stage"
+)
+
+// state is the process at one moment. Times are Unix milliseconds and counts run from the start; the page makes
+// rates of them. Its size is bounded by telemetry.MaxSeries, whatever the number of rules and topics.
+type state struct {
+	At      int64    `json:"at"`
+	Started int64    `json:"started"`
+	Host    string   `json:"host"`
+	Version string   `json:"version"`
+	Waits   []string `json:"waits"`
+
+	Stages      []stageState       `json:"stages"`
+	Waiting     []partition        `json:"waiting"`
+	Polls       map[string]poll    `json:"polls"`
+	Read        map[string]float64 `json:"read"`        // by topic
+	Written     map[string]float64 `json:"written"`     // by topic
+	Lag         map[string]float64 `json:"lag"`         // by topic
+	OffsetsLost map[string]float64 `json:"offsetsLost"` // by topic
+	DeadLetters map[string]float64 `json:"deadLetters"` // by cause
+}
+
+type stageState struct {
+	Label     string         `json:"label"`
+	Awaited   string         `json:"awaited"`
+	Held      int            `json:"held"`
+	Snapshots []snapshot     `json:"snapshots"`
+	Topics    []topicCounts  `json:"topics"`
+	Flows     []flow         `json:"flows"`
+	Failures  []failureCause `json:"failures"`
+}
+
+type snapshot struct {
+	Name      string   `json:"name"`
+	Version   string   `json:"version"`
+	Rows      int      `json:"rows"`
+	Since     int64    `json:"since"`
+	Age       float64  `json:"age"` // seconds
+	Cached    bool     `json:"cached"`
+	Final     bool     `json:"final"`
+	Refusal   *refusal `json:"refusal"`
+	RefusedAt int64    `json:"refusedAt"`
+}
+
+type topicCounts struct {
+	Topic   string `json:"topic"`
+	Records int64  `json:"records"`
+	Dropped int64  `json:"dropped"`
+	Failed  int64  `json:"failed"`
+}
+
+type flow struct {
+	Topic   string `json:"topic"`
+	Rule    string `json:"rule"`
+	Target  string `json:"target"`
+	Results int64  `json:"results"`
+}
+
+type failureCause struct {
+	Fault     shownFault `json:"fault"`
+	Count     int64      `json:"count"`
+	Last      int64      `json:"last"`
+	Topic     string     `json:"topic"`
+	Partition int32      `json:"partition"`
+	Offset    int64      `json:"offset,string"`
+}
+
+func (a *api) state() state {
+	m := metrics(a.process.Metric)
+	host, _ := os.Hostname() // it only tells replicas apart
+	return state{
+		At: time.Now().UnixMilli(), Started: a.started.UnixMilli(), Host: host, Version: a.process.Version,
+		Waits:       append([]string{}, a.process.Waits()...),
+		Stages:      convert(a.process.Stages(), stateOf),
+		Waiting:     m.waitingPartitions(),
+		Polls:       m.polls(),
+		Read:        m.by("sluice_kafka_records_in_total", "topic"),
+		Written:     m.by("sluice_kafka_records_out_total", "topic"),
+		Lag:         m.by("sluice_kafka_lag", "topic"),
+		OffsetsLost: m.by("sluice_kafka_offsets_lost_total", "topic"),
+		DeadLetters: m.by("sluice_kafka_dead_letters_total", "cause"),
+	}
+}
+
+func stateOf(s *stage.Stage) stageState {
+	view := s.View()
+	return stageState{
+		Label: view.Label, Awaited: view.Awaited, Held: view.Held,
+		Snapshots: convert(view.Snapshots, func(s gate.Snapshot) snapshot {
+			return snapshot{
+				Name: s.Name, Version: s.Version, Rows: s.Rows, Since: s.Since.UnixMilli(), Age: s.Age().Seconds(),
+				Cached: s.Cached, Final: s.Final, Refusal: refusalOf(s.Refusal), RefusedAt: s.RefusedAt.UnixMilli(),
+			}
+		}),
+		Topics: convert(view.Topics, func(t stage.TopicCounts) topicCounts { return topicCounts(t) }),
+		Flows:  convert(view.Flows, func(f stage.Flow) flow { return flow{f.Topic, f.Rule, f.Target, f.Results} }),
+		Failures: convert(view.Failures, func(f stage.Failure) failureCause {
+			return failureCause{show(f.Err), f.Count, f.Last.UnixMilli(), f.Topic, f.Partition, f.Offset}
+		}),
+	}
+}
+
+// convert never gives nil, so that the page gets a list where it expects one.
+func convert[From, To any](items []From, one func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = one(item)
+	}
+	return converted
+}

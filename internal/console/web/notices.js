@@ -1,0 +1,87 @@
+// What needs a person's attention. The overview shows every notice, and each other view those that it explains.
+
+import { h } from "./dom.js";
+import { ago, byName, clock, count, duration, plural } from "./format.js";
+import { model, recent } from "./model.js";
+import { refusal, sourceName } from "./parts.js";
+import { link } from "./route.js";
+
+const listed = 6;
+
+const notice = (tone, view, title, ...body) => ({
+  tone, view, everywhere: !view,
+  build: () => h(`section.notice.${tone}`, h("h2", title), body),
+});
+
+export function notices() {
+  const { state, error } = model;
+  if (error) {
+    return [notice("bad", null, "Sluice does not answer",
+      h("p", state && `This is how things stood at ${clock(state.at)}. `, `The page keeps trying. (${error.trim()})`))];
+  }
+  return state ? [waits(state), state.stages.map(snapshots), waiting(state), lost(state), retries(), polls(state)].flat(3).filter(Boolean) : [];
+}
+
+export function status(all) {
+  if (model.error) return { tone: "bad", text: "No answer" };
+  if (!model.state) return { tone: "idle", text: "Connecting" };
+  if (model.state.waits.length) return { tone: "warn", text: "Waiting" };
+  if (all.length) return { tone: all.some((n) => n.tone === "bad") ? "bad" : "warn", text: "Needs attention" };
+  return recent("in") + recent("out") ? { tone: "good", text: "Flowing" } : { tone: "idle", text: "Idle" };
+}
+
+function waits(state) {
+  const held = state.stages.reduce((sum, stage) => sum + stage.held, 0);
+  const shut = state.stages.some((stage) => stage.awaited);
+  return state.waits.length > 0 && notice("warn", null, shut ? "The gate is shut" : "Sluice is not ready",
+    h("ul", state.waits.map((reason) => h("li", reason))),
+    shut && h("p.hint", `Nothing is lost or passed on untransformed. Held, in order: ${plural(held, "batch", "batches")}.`));
+}
+
+function snapshots(stage) {
+  return stage.snapshots.map((s) => {
+    const name = stage.label ? `${s.name} of ${stage.label}` : s.name;
+    return [
+      s.refusal && notice("bad", "rules", `The latest snapshot of ${name} was refused`,
+        h("p.hint", `It came ${ago(s.refusedAt, model.state.at)}. `, s.version ? ["Version ", h("code", s.version), " stays in force."] : "None is in force."),
+        refusal(s.refusal)),
+      s.cached && notice("warn", "rules", `The snapshot of ${name} comes from the cache`,
+        h("p", "Its source has sent no good one since the start, so it may be out of date.")),
+    ];
+  });
+}
+
+function waiting(state) {
+  const failures = state.stages.flatMap((stage) => stage.failures);
+  const n = state.waiting.length;
+  const sorted = state.waiting.toSorted((a, b) => byName(a.topic, b.topic) || a.partition - b.partition);
+  return n > 0 && notice("bad", "failures", `${plural(n, "partition waits", "partitions wait")} at a record`,
+    h("ul",
+      sorted.slice(0, listed).map(({ topic, partition }) => {
+        const failure = failures.find((f) => f.topic === topic && String(f.partition) === partition && f.last > state.at - 10_000);
+        return h("li", h("code", `${sourceName(topic)}:${partition}`, failure && `:${failure.offset}`), failure && ` ${failure.fault.cause}`);
+      }),
+      n > listed && h("li", `and ${count(n - listed)} more`)),
+    h("p.hint", "The record can be neither written nor dead-lettered, and is tried again until it passes. Mend its ",
+      h("a", { href: link("failures") }, "cause"), ", which the log names too. Other partitions flow."));
+}
+
+function lost(state) {
+  const topics = [...state.offsetsLost].filter(([, n]) => n > 0);
+  return topics.length > 0 && notice("bad", "topics", "Retention deleted records before they were read",
+    h("ul", topics.slice(0, listed).map(([topic, n]) => h("li", h("code", topic), ` ${plural(n, "offset")}`))));
+}
+
+function retries() {
+  const [restarts, failures] = [recent("restarts", 60), recent("pollFailures", 60)];
+  return [
+    restarts > 0 && notice("warn", "failures", `Reading went back to the last commit ${plural(restarts, "time")} in the last minute`,
+      h("p", "Uncommitted records are read again. The log names the cause.")),
+    failures > 0 && notice("warn", "topics", `${plural(failures, "poll")} failed in the last minute`, h("p", "The log names the cause.")),
+  ];
+}
+
+function polls(state) {
+  return [...state.polls].map(([name, poll]) => poll.writerWait >= 10 &&
+    notice("warn", "topics", `The poll of ${name} has waited ${duration(poll.writerWait)} for open transactions`, h("p", "The log names the writers.")));
+}

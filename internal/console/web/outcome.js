@@ -1,0 +1,48 @@
+// What the playground's rule makes of its record, and why.
+
+import { h } from "./dom.js";
+import { draft } from "./draft.js";
+import { count, plural } from "./format.js";
+import { highlight, pretty } from "./highlight.js";
+import { card, check, empty, fault, refusal, tag, targetName } from "./parts.js";
+
+const tones = { matched: "good", failed: "bad", dropped: "warn" };
+
+export function outcomeCard() {
+  const { outcome, error } = draft;
+  return h("div.outcome", card("Result", check(draft, "alone", "This rule alone"),
+    error ? h("p.verdict.bad", { role: "status" }, error) : outcome ? [summary(outcome), details(outcome)] : empty("Trying…"),
+    h("p.hint.foot", "Nothing here reaches the running job. ", h("code", "lookup"), " reads the live tables, and ",
+      h("code", "secret"), " gives a stand-in, so keyed hashes differ from the real ones.")));
+}
+
+function summary({ refusal, failure, results, moreResults }) {
+  const [tone, text] =
+    refusal ? ["bad", "The rule would be refused"]
+    : failure ? ["bad", "The record would fail"]
+    : results.length ? ["good", plural(results.length + moreResults, "result")]
+    : ["idle", "No result: the record would be dropped"];
+  return h(`p.verdict.${tone}`, { role: "status" }, text);
+}
+
+const details = (o) => [
+  o.refusal && refusal(o.refusal),
+  o.failure && fault(o.failure),
+  o.results.map(result),
+  o.moreResults > 0 && h("p.hint", `And ${count(o.moreResults)} more.`),
+  o.steps.length > 0 && [h("h3.part", "Verdicts"), h("ol.steps", o.steps.map(step))],
+  o.moreSteps > 0 && h("p.hint", `And ${plural(o.moreSteps, "more rule")}.`),
+];
+
+function result(r) {
+  return h("div.result",
+    h("p", h("code.place", targetName(r.target)), h("span.hint", r.key == null ? "no key" : ["key ", h("code", r.key)], " · by ", h("code", r.rule))),
+    r.headers.length > 0 && h("dl", r.headers.map(({ key, value }) => [h("dt", key), h("dd", h("code", value ?? "null"))])),
+    h("pre", { tabindex: 0 }, r.value == null ? h("i", "a tombstone") : pretty(r.value)));
+}
+
+function step(s) {
+  return h("li",
+    h("p", h("code.place", s.rule), tag(s.verdict, tones[s.verdict]), s.rule === draft.rule.id && h("span.hint", "the rule being edited")),
+    s.reads && h("dl", s.reads.map((read) => [h("dt", { title: read.column }, read.expr), h("dd", h("code", highlight(read.value)))])));
+}
