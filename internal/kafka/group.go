@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,6 +23,7 @@ const (
 	sessionTimeout = 10 * time.Second // what a replica that is gone for good costs the others
 	requestTimeout = 15 * time.Second
 	heartbeatEvery = 500 * time.Millisecond // also how soon a rebalance is noticed
+	twinWithin     = 30 * time.Second       // two replacements this close together are a twin's doing
 	discoverEvery  = 3 * time.Second        // new topics and partitions
 )
 
@@ -38,6 +40,8 @@ type group struct {
 	client *kgo.Client // nil until the first join
 	quit   context.CancelFunc
 	tasks  sync.WaitGroup
+
+	replacedAt time.Time
 
 	mu      sync.Mutex
 	lease   *lease // nil between generations
@@ -65,9 +69,9 @@ func newGroup(conn Connection, name, instance string, log telemetry.Logger, subs
 func (g *group) join() (err error) {
 	ctx, quit := context.WithCancel(context.Background())
 	g.quit = quit
-	g.client, err = kgo.NewClient(g.conn.Options(append(g.subscription,
+	g.client, err = kgo.NewClient(g.conn.Options(append(slices.Clone(g.subscription),
 		kgo.WithContext(ctx), kgo.ConsumerGroup(g.name), kgo.InstanceID(g.instance), kgo.DisableAutoCommit(),
-		kgo.Balancers(kgo.StickyBalancer()), // eager, so that a generation and a lease are the same thing
+		kgo.Balancers(kgo.RoundRobinBalancer()), // eager, so that a generation and a lease are the same thing
 		kgo.SessionTimeout(sessionTimeout), kgo.RebalanceTimeout(sessionTimeout), kgo.HeartbeatInterval(heartbeatEvery),
 		kgo.MetadataMaxAge(discoverEvery), kgo.WithHooks(g),
 		kgo.OnPartitionsAssigned(g.assigned), kgo.OnPartitionsRevoked(g.revoked), kgo.OnPartitionsLost(g.revoked),
@@ -145,7 +149,7 @@ func (g *group) acquire(ctx context.Context) (*lease, error) {
 		}
 		switch {
 		case errors.Is(err, kerr.FencedInstanceID):
-			return nil, txn.Fatalf("another replica has joined group %s with the same instance_id, %s: give each its own", g.name, g.instance)
+			return nil, g.replaced(ctx)
 		case err != nil && !errors.Is(err, kerr.RebalanceInProgress):
 			return nil, fmt.Errorf("consumer group %s: %w", g.name, err)
 		}
@@ -155,6 +159,21 @@ func (g *group) acquire(ctx context.Context) (*lease, error) {
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// replaced follows another's joining under this instance id. That may have been a request of our own, or of our
+// predecessor, that arrived late. Such a one does not come back, and a twin does: so the first time, we join again.
+func (g *group) replaced(ctx context.Context) error {
+	if g.stays && time.Since(g.replacedAt) < twinWithin {
+		return txn.Fatalf("another replica has joined group %s with the same instance_id, %s: give each its own", g.name, g.instance)
+	}
+	g.disconnect()
+	g.replacedAt = time.Now()
+	select { // for any other late requests to land
+	case <-time.After(time.Second):
+	case <-ctx.Done():
+	}
+	return fmt.Errorf("something else has joined group %s as %s", g.name, g.instance)
 }
 
 // heartbeat keeps a replica that was replaced from starting a producer, which would fence its healthy twin.
@@ -185,10 +204,16 @@ func (g *group) close(ctx context.Context) {
 			g.log.Debugf("Could not leave group %s: %v", g.name, err)
 		}
 	}
+	g.disconnect()
+}
+
+func (g *group) disconnect() {
 	g.quit()
 	g.client.Close()
 	g.takeLease()
 	g.tasks.Wait()
+	g.client = nil
+	g.update(func() { g.err = nil })
 }
 
 // CheckInstanceID holds a replica's name to the rule that Kafka's own clients apply, which is that of topic names.

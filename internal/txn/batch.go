@@ -13,6 +13,7 @@ import (
 type Batch struct {
 	Chunk
 	epoch *epoch
+	gated bool // the process was not ready when it was sent, so its time says nothing of its records
 
 	mu      sync.Mutex
 	results []Result

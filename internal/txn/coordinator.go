@@ -68,7 +68,7 @@ func Start(conf Config) *Coordinator {
 func (c *Coordinator) Next(ctx context.Context) (*Batch, error) {
 	select {
 	case b := <-c.batches:
-		b.sentAt = time.Now()
+		b.sentAt, b.gated = time.Now(), len(host.Holds()) > 0
 		return b, nil
 	case <-c.done:
 		return nil, ErrStopped

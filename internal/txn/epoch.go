@@ -49,6 +49,9 @@ func (e *epoch) end(err error) error {
 		if m.aborted(); e.ctx.Err() != nil {
 			err = context.Cause(e.ctx)
 		}
+		if err == nil { // the suspects may be another replica's now
+			m.pace.suspects = 0
+		}
 		e.kill(nil) // under the lock, so that no late ack touches the pace of the next epoch
 	})
 	e.writer.reset()
@@ -99,13 +102,20 @@ func (e *epoch) watch(stop context.Context) {
 
 func (e *epoch) ack(b *Batch, err error) {
 	now := time.Now()
+	took := now.Sub(b.sentAt).Round(time.Millisecond)
+	slow := !b.gated && len(b.results) > 0 && took > b.results[0].Output.Timeout
 	switch {
 	case err != nil:
 		e.event(func(m *machine) { m.nack(now, b, fmt.Errorf("a batch of %s was not written: %w", b.Lane, err)) })
 	case e.conf.Packed && !b.staged:
 		e.kill(Fatalf("a packed batch of %s was acknowledged without reaching the kafka_txn output, so nothing of it commits", b.Lane))
+	case slow && len(b.Sources) > 1:
+		cause := fmt.Errorf("a batch of %d records of %s took %s in the pipeline, longer than transaction_timeout", len(b.Sources), b.Lane, took)
+		e.event(func(m *machine) { m.overdue(now, b, cause) })
 	default:
-		e.report.batchTook(b, now.Sub(b.sentAt))
+		if slow {
+			e.conf.Log.Warnf("The pipeline took %s, longer than transaction_timeout, for %s alone. It commits all the same", took, place(b.Sources[0]))
+		}
 		cost := resultsCost(b.results)
 		e.event(func(m *machine) { m.ack(now, b, cost) })
 	}

@@ -61,7 +61,7 @@ func newMachine(p *pace, window int, pausable bool) *machine {
 
 // room gives how many records may be read now.
 func (m *machine) room() int {
-	if m.held >= m.window || m.draining() {
+	if m.held >= m.window || m.draining() || m.pace.suspects > 0 && m.working > 0 {
 		return 0
 	}
 	return m.pace.limit()
@@ -102,7 +102,7 @@ func (m *machine) ack(now time.Time, b *Batch, cost int) {
 		return
 	}
 	m.overtaking = m.overtaking || b.staged
-	m.pace.batchTook(len(b.Sources), now.Sub(b.sentAt))
+	m.pace.batchTook(b.Lane, len(b.Sources), now.Sub(b.sentAt))
 	m.charge(b, cost)
 	m.settle(b)
 }
@@ -125,6 +125,15 @@ func (m *machine) nack(now time.Time, b *Batch, cause error) {
 	}
 	m.discard(b) // it stays in its lane's queue, so nothing behind it gets ready
 	m.drain(now, cause)
+}
+
+// overdue gives up a batch that took longer than the timeout, so that its records are read again one by one.
+func (m *machine) overdue(now time.Time, b *Batch, cause error) {
+	if b.state != void && m.pace.suspects == 0 {
+		m.pace.batchTook(b.Lane, len(b.Sources), now.Sub(b.sentAt))
+		m.pace.suspectLane, m.pace.suspects = b.Lane, len(b.Sources)
+	}
+	m.nack(now, b, cause)
 }
 
 func (m *machine) discard(b *Batch) {

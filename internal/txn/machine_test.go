@@ -122,13 +122,30 @@ func TestAPartitionWaitsAtItsRecordWhileOthersFlow(t *testing.T) {
 func TestBatchesGrowWhileQuickAndShrinkWhenSlow(t *testing.T) {
 	p := newPace(1000)
 	for range 10 {
-		p.batchTook(p.limit(), time.Millisecond)
+		p.batchTook(laneA, p.limit(), time.Millisecond)
 	}
 	require.Equal(t, 1000, p.limit())
-	p.batchTook(1000, 50*time.Second)
+	p.batchTook(laneA, 1000, 50*time.Second)
 	require.Equal(t, 10, p.limit())
-	p.batchTook(10, time.Minute)
+	p.batchTook(laneA, 10, time.Minute)
 	require.Equal(t, 1, p.limit())
+}
+
+func TestTheRecordsOfAnOverdueBatchGoThroughAlone(t *testing.T) {
+	p := newPace(1000)
+	m := newMachine(p, 1<<20, true)
+	b := batchOf(laneA, 0, 2)
+	m.admit(b)
+	m.overdue(start, b, errors.New("slow"))
+	require.Equal(t, step{end: true}, m.next(start))
+
+	m = newMachine(p, 1<<20, true)
+	for _, b := range []*Batch{batchOf(laneA, 0, 1), batchOf(laneB, 0, 1), batchOf(laneA, 1, 2)} {
+		require.Equal(t, 1, m.room())
+		pass(t, m, start, b)
+		m.committed()
+	}
+	require.Greater(t, m.room(), 1)
 }
 
 func TestATransactionShrinksAfterAFailureAndGrowsBack(t *testing.T) {

@@ -17,15 +17,27 @@ type pace struct {
 	maxBatch    int
 	batch       int
 	transaction int
+
+	// After a batch that took longer than the timeout, its records go through alone, to show which one is slow.
+	suspectLane Lane
+	suspects    int
 }
 
 func newPace(maxBatch int) *pace {
 	return &pace{maxBatch: maxBatch, batch: min(firstBatch, maxBatch), transaction: unbounded}
 }
 
-func (p *pace) limit() int { return min(p.batch, p.transaction) }
+func (p *pace) limit() int {
+	if p.suspects > 0 {
+		return 1
+	}
+	return min(p.batch, p.transaction)
+}
 
-func (p *pace) batchTook(records int, took time.Duration) {
+func (p *pace) batchTook(lane Lane, records int, took time.Duration) {
+	if lane == p.suspectLane {
+		p.suspects = max(0, p.suspects-records)
+	}
 	switch {
 	case took > slowBatch:
 		p.batch = max(1, min(p.batch, int(time.Duration(records)*slowBatch/2/took)))

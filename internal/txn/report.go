@@ -22,14 +22,10 @@ var (
 	waiting     = telemetry.Declare(telemetry.KindGauge, "sluice_kafka_partition_waiting", "1 while a partition waits at a record that can be neither written nor dead-lettered.", "topic", "partition")
 )
 
-const (
-	// repeatAfter is how long the log keeps quiet about something that goes on.
-	repeatAfter = 30 * time.Second
-	// slowDefault is when a batch is called slow if no output gives a transaction timeout.
-	slowDefault = 10 * time.Second
-)
+// repeatAfter is how long the log keeps quiet about something that goes on.
+const repeatAfter = 30 * time.Second
 
-// report tells the log and the metrics what happens. But for batchTook, only the writing goroutine calls it.
+// report tells the log and the metrics what happens. Only the writing goroutine calls it.
 type report struct {
 	log   telemetry.Logger
 	meter *telemetry.Meter
@@ -78,17 +74,6 @@ func place(source *record.Source) string {
 		return "a record"
 	}
 	return fmt.Sprintf("%s:%d:%d", source.Topic, source.Partition, source.Offset)
-}
-
-func (r *report) batchTook(b *Batch, took time.Duration) {
-	limit := slowDefault
-	if len(b.results) > 0 {
-		limit = b.results[0].Output.Timeout
-	}
-	if took > limit {
-		r.log.Warnf("The batch from %s to %s (%d records) was slow: %s in the pipeline. No transaction waits for it, and batches shrink",
-			place(b.Sources[0]), place(b.Sources[len(b.Sources)-1]), len(b.Sources), took.Round(time.Millisecond))
-	}
 }
 
 func (r *report) wrote(b *Batch, p plan) {
