@@ -9,7 +9,7 @@ REAL_PACKAGES ?= $(call tagged,real)
 
 export SLUICE_TEST_BINARY ?= $(CURDIR)/bin/sluice
 
-.PHONY: sluice test test-real test-browser lint soak sabotage bench
+.PHONY: sluice test test-real test-browser lint soak soak-poll sabotage bench bench-poll
 
 sluice:
 	go build -buildvcs=false -o bin/sluice ./cmd/sluice
@@ -31,8 +31,14 @@ lint:
 soak: sluice
 	go run ./tests/cmd/soak $(ARGS)
 
+soak-poll: sluice
+	go run ./tests/cmd/withservers go test -tags real -count=1 ./tests/poll -run 'EveryCommittedRow|LongTransaction' -parallel 8 -timeout 30m -v -long
+
 sabotage:
 	for safeguard in commit fence order; do go run ./tests/cmd/soak -break $$safeguard -faults 20 -records 1 -rate 2000 $(ARGS) || exit; done
 
 bench: sluice
 	go run ./tests/bench $(ARGS)
+
+bench-poll: sluice
+	go run ./tests/cmd/withservers -only kafka,mysql go test -tags real ./tests/poll -run '^$$' -bench FirstLoad -benchtime 1x -timeout 30m $(ARGS)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -24,12 +25,16 @@ type column struct {
 func (l *lab) tabulate(columns []column, rows ...row) (err error) {
 	rows = slices.DeleteFunc(rows, func(r row) bool { return !l.rows.MatchString(r.name) })
 	runs := map[string][][]float64{}
-	for round := 1; round <= *rounds && err == nil; round++ {
+	failed := map[string]bool{}
+	for round := 1; round <= *rounds; round++ {
 		for _, r := range rows {
+			if failed[r.name] || l.ctx.Err() != nil {
+				continue
+			}
 			figures, failure := r.run()
-			if failure != nil {
-				err = fmt.Errorf("%s: %w", r.name, failure)
-				break
+			if failure != nil { // the row gets no figure at all, and the others go on
+				err, failed[r.name], runs[r.name] = errors.Join(err, fmt.Errorf("%s: %w", r.name, failure)), true, nil
+				continue
 			}
 			runs[r.name] = append(runs[r.name], figures)
 			fmt.Fprintf(os.Stderr, "round %d, %s: %.6g\n", round, r.name, figures)

@@ -40,7 +40,7 @@ func Cached(name string, fill func(dir string) error) (string, error) {
 
 func cacheRoot() (string, error) {
 	base, err := os.UserCacheDir()
-	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root, and no other user can enter root's home
+	if os.Geteuid() == 0 && os.Getenv("XDG_CACHE_HOME") == "" { // PostgreSQL refuses to run as root, and no other user can enter root's home
 		base, err = "/var/cache", nil
 	}
 	if err != nil {
