@@ -214,3 +214,34 @@ func TestTheFastPathAgreesWithAFullDecode(t *testing.T) {
 	}
 	require.Greater(t, min(outcomes[true], outcomes[false]), 1000, "the generator must reach both outcomes")
 }
+
+// Explain runs every filter, where a Runner skips those that its index rules out.
+func TestTheIndexOfRulesChangesNoResult(t *testing.T) {
+	g := generator{rand.New(rand.NewPCG(9, 10))}
+	emitted := 0
+	for range 200 {
+		var rows []row
+		for range 3 {
+			path := oneOf(g, "this.a", "this.b", "this.a.b")
+			constants := oneOf(g, []string{`"a"`, `"1"`, `""`}, []string{`0`, `1`, `100`, `9007199254740993`}, []string{`1`, `-2.5`, `"a"`, `nil`, `true`})
+			for range g.IntN(8) {
+				x, y := oneOf(g, constants...), oneOf(g, constants...)
+				filter := oneOf(g, path+" == "+x, path+" == "+x, path+" in ["+x+", "+y+"]") + oneOf(g, "", "", "", " && !matched", " && this.ab > 0", " || this.ab == 1")
+				rows = append(rows, row{"id": len(rows), "filter": filter, "stop": g.IntN(8) == 0, "enabled": g.IntN(8) > 0})
+			}
+		}
+		set := compile(t, append(rows, row{"id": "rest", "filter": "!matched"})...)
+		runner := set.NewRunner()
+		for range 30 {
+			in := input(fmt.Sprintf(`{"a":%s,"b":%s,"ab":%s}`, g.json(1), g.json(0), g.json(0)))
+			got, want := runner.Apply(nil, in), set.Explain(in)
+			if want.Err != nil {
+				require.Equal(t, error(want.Err), got[0].Err)
+				continue
+			}
+			require.Equal(t, want.Results, got, "%v on %s", rows, in.Record.Value)
+			emitted += len(got) - 1
+		}
+	}
+	require.Greater(t, emitted, 300)
+}

@@ -133,6 +133,13 @@ func BenchmarkRules(b *testing.B) {
 	b.Run("10000_on_other_topics", func(b *testing.B) { benchmark(b, 560, append(mainJob(), manyRules(10_000, otherTopic)...)...) })
 	for _, n := range []int{1, 50, 10_000} {
 		b.Run(fmt.Sprint(n, "_on_the_topic"), func(b *testing.B) { benchmark(b, 560, manyRules(n, func(int) string { return "events" })...) })
+		b.Run(fmt.Sprint(n, "_on_the_topic_that_no_index_helps"), func(b *testing.B) {
+			rows := manyRules(n, func(int) string { return "events" })
+			for i, r := range rows {
+				r["filter"] = fmt.Sprintf(`this.amount > %d && this.amount < %d`, i, i+1)
+			}
+			benchmark(b, 560, rows...)
+		})
 	}
 }
 

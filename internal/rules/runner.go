@@ -40,8 +40,8 @@ type Runner struct {
 	tally   tally
 	tracer  *tracer
 
-	topic string // of the last record: they come in runs
-	rules []*rule
+	topic  string // of the last record: they come in runs
+	groups []group
 
 	// Of the record in hand:
 	record      record.Record
@@ -60,7 +60,7 @@ func (s *Ruleset) NewRunner() *Runner {
 		set:        s,
 		machine:    s.compiler.NewMachine(),
 		tally:      tally{counts: make([]Counts, len(s.rules))},
-		rules:      s.index.rulesFor("").enabled,
+		groups:     s.index.rulesFor("").enabled,
 		topicNames: map[string]string{},
 	}
 }
@@ -70,18 +70,29 @@ func (s *Ruleset) NewRunner() *Runner {
 func (r *Runner) Apply(dst []record.Record, in *Input) []record.Record {
 	at := in.position()
 	if at.Topic != r.topic {
-		r.topic, r.rules = at.Topic, r.set.index.rulesFor(at.Topic).enabled
+		r.topic, r.groups = at.Topic, r.set.index.rulesFor(at.Topic).enabled
 	}
 	r.record, r.results, r.start, r.resultBytes = in.Record, dst, len(dst), 0
 	r.machine.Tables = in.Tables
 	r.machine.Begin(&r.record, at, in.Meta)
 
-	for _, rule := range r.rules {
+	for i := range r.groups {
+		if stopped := r.applyRules(r.candidates(&r.groups[i])); stopped {
+			break
+		}
+	}
+	r.tally.commit()
+	dst, r.results = r.results, nil
+	return dst
+}
+
+func (r *Runner) applyRules(rules []*rule) (stopped bool) {
+	for _, rule := range rules {
 		before := len(r.results)
 		verdict, err := r.applyRule(rule)
 		if err != nil {
 			r.fail(rule, err)
-			break
+			return true
 		}
 		if r.tracer != nil {
 			r.tracer.finish(rule, verdict, len(r.results)-before)
@@ -89,13 +100,11 @@ func (r *Runner) Apply(dst []record.Record, in *Input) []record.Record {
 		if verdict == Matched || verdict == Dropped {
 			r.machine.Matched = true
 			if r.tally.matched(rule, len(r.results)-before); rule.Stop {
-				break
+				return true
 			}
 		}
 	}
-	r.tally.commit()
-	dst, r.results = r.results, nil
-	return dst
+	return false
 }
 
 func (r *Runner) fail(rule *rule, err *Error) {

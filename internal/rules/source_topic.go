@@ -39,7 +39,10 @@ func checkSourceTopic(pattern string) *Error {
 }
 
 // topicRules are the rules of one topic, in order.
-type topicRules struct{ all, enabled []*rule }
+type topicRules struct {
+	all     []*rule
+	enabled []group
+}
 
 // topicIndex finds a topic's rules, so that those of other topics cost its records nothing.
 type topicIndex struct {
@@ -78,7 +81,7 @@ func (x *topicIndex) rulesFor(topic string) topicRules {
 		}
 	}
 	slices.SortFunc(found.all, func(a, b *rule) int { return a.number - b.number })
-	found.enabled = slices.DeleteFunc(slices.Clone(found.all), func(r *rule) bool { return !r.Enabled })
+	found.enabled = groupRules(slices.DeleteFunc(slices.Clone(found.all), func(r *rule) bool { return !r.Enabled }))
 	if x.cache == nil || x.cached > mostCached {
 		x.cache, x.cached = map[string]topicRules{}, 0
 	}

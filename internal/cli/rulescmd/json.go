@@ -1,7 +1,6 @@
 package rulescmd
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/rules/jsonscan"
@@ -33,7 +32,7 @@ func (n jsonNode) isObject() bool { return n.raw()[0] == '{' }
 func (n jsonNode) key() string {
 	node := &n.tape.Nodes[n.index]
 	key := n.text[node.Key:node.KeyEnd]
-	if node.Flags&jsonscan.KeyEscaped == 0 {
+	if !strings.Contains(key, `\`) {
 		return key
 	}
 	return string(jsonscan.AppendUnescaped(nil, key))
@@ -53,11 +52,11 @@ func (n jsonNode) bytes() []byte {
 
 // members gives what a list or an object holds, in order.
 func (n jsonNode) members() []jsonNode {
-	members := make([]jsonNode, 0, 4)
-	for i := n.index - 1; i >= int(n.tape.Nodes[n.index].First); i = int(n.tape.Nodes[i].First) - 1 {
-		members = append(members, jsonNode{n.tape, n.text, i})
+	node := &n.tape.Nodes[n.index]
+	members := make([]jsonNode, node.Count)
+	for i := range members {
+		members[i] = jsonNode{n.tape, n.text, int(node.First) + i}
 	}
-	slices.Reverse(members)
 	return members
 }
 

@@ -16,14 +16,13 @@ TEXT ·markBlocks(SB), NOSPLIT, $0-40
 	JZ   done
 	SPLAT(0x2222222222222222, X4) // quote
 	SPLAT(0x5c5c5c5c5c5c5c5c, X5) // backslash
-	SPLAT(0x1f1f1f1f1f1f1f1f, X6) // the last control character
+	SPLAT(0x2020202020202020, X6) // space
 
 block:
 	MOVOU    (SI), X0
 	MOVO     X0, X1
-	MOVO     X0, X2
-	PMINUB   X6, X2
-	PCMPEQB  X0, X2 // min(byte, 0x1f) == byte
+	MOVO     X6, X2
+	PCMPGTB  X0, X2 // signed, so bytes past ASCII are below a space too
 	PCMPEQB  X4, X0
 	PCMPEQB  X5, X1
 	POR      X1, X0

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 	"strings"
+	"unicode/utf8"
 )
 
 // topLevel stands in for the closing bracket where members is to scan one value alone.
@@ -16,7 +17,6 @@ func (t *Tape) members(i int, closer byte, depth int) int {
 	src, marks := t.src, t.marks
 	for {
 		var key, keyEnd int
-		var flags Flags
 		if closer == '}' {
 			if at(src, i) != '"' {
 				if i = t.skipSpace(i); at(src, i) != '"' {
@@ -25,7 +25,7 @@ func (t *Tape) members(i int, closer byte, depth int) int {
 			}
 			key = i + 1
 			if keyEnd = nextMark(marks, key); at(src, keyEnd) != '"' {
-				if keyEnd, flags = t.restOfKey(keyEnd); keyEnd < 0 {
+				if keyEnd = t.restOfKey(keyEnd); keyEnd < 0 {
 					return -1
 				}
 			}
@@ -42,7 +42,7 @@ func (t *Tape) members(i int, closer byte, depth int) int {
 			i = t.skipSpace(i)
 			c = at(src, i)
 		}
-		start, first := i, len(t.Nodes)
+		start, count := i, 0
 		var spelling Flags
 		switch {
 		case c == '"':
@@ -55,17 +55,18 @@ func (t *Tape) members(i int, closer byte, depth int) int {
 		case c-'0' <= 9 || c == '-':
 			i = t.number(i)
 		case c == '{' || c == '[':
-			i, spelling = t.container(i, c+2, depth+1) // in ASCII, each closer is two past its opener
+			i, count, spelling = t.container(i, c+2, depth+1) // in ASCII, each closer is two past its opener
 		default:
 			i = t.word(i)
 		}
 		if i < 0 {
 			return -1
 		}
-		t.Nodes = append(t.Nodes, Node{})
-		node := &t.Nodes[len(t.Nodes)-1] // filled in place: a copy of narrow fields in wide moves stalls the CPU
+		t.open = append(t.open, Node{})
+		node := &t.open[len(t.open)-1] // filled in place: a copy of narrow fields in wide moves stalls the CPU
 		node.Key, node.KeyEnd, node.Start, node.End = uint32(key), uint32(keyEnd), uint32(start), uint32(i)
-		node.First, node.Flags = uint32(first), flags|spelling
+		node.First, node.Count = uint32(len(t.Nodes)-count), uint32(count)
+		node.Flags, node.KeyPrint = spelling, Fingerprint(src[key:keyEnd])
 
 		if closer == topLevel {
 			return i
@@ -83,24 +84,29 @@ func (t *Tape) members(i int, closer byte, depth int) int {
 	}
 }
 
-func (t *Tape) container(i int, closer byte, depth int) (int, Flags) {
+func (t *Tape) container(i int, closer byte, depth int) (end, count int, flags Flags) {
 	if depth > MaxDepth {
 		t.err = &SyntaxError{Offset: i, Problem: fmt.Sprintf("nested more than %d deep", MaxDepth), TooDeep: true}
-		return -1, 0
+		return -1, 0, 0
 	}
-	spaces := t.spaces
+	outer, spaces, escapedKeys := len(t.open), t.spaces, t.escapedKeys
 	if i++; at(t.src, i) <= ' ' {
 		i = t.skipSpace(i)
 	}
 	if at(t.src, i) == closer {
-		i++
-	} else {
-		i = t.members(i, closer, depth)
+		end = i + 1
+	} else if end = t.members(i, closer, depth); end < 0 {
+		return -1, 0, 0
 	}
 	if t.spaces != spaces {
-		return i, Spaced
+		flags |= Spaced
 	}
-	return i, 0
+	if t.escapedKeys != escapedKeys {
+		flags |= EscapedKeys
+	}
+	count = len(t.open) - outer
+	t.Nodes, t.open = append(t.Nodes, t.open[outer:]...), t.open[:outer]
+	return end, count, flags
 }
 
 // restOfString goes on from a mark that is not the closing quote, and gives the offset of that quote.
@@ -119,6 +125,14 @@ func (t *Tape) restOfString(i int) (int, Flags) {
 				flags |= Unpaired
 			}
 			i += size
+		case c >= utf8.RuneSelf:
+			for at(t.src, i) >= utf8.RuneSelf {
+				_, size := utf8.DecodeRuneInString(t.src[i:])
+				if size == 1 {
+					return t.fail(i, "bytes that are not UTF-8"), 0
+				}
+				i += size
+			}
 		case c < ' ':
 			return t.expected(i, "a closing quote, not a control character"), 0
 		}
@@ -126,15 +140,15 @@ func (t *Tape) restOfString(i int) (int, Flags) {
 	}
 }
 
-func (t *Tape) restOfKey(i int) (int, Flags) {
+func (t *Tape) restOfKey(i int) int {
 	end, flags := t.restOfString(i)
-	switch {
-	case flags&Unpaired != 0:
-		return t.fail(i, "half of a character in a key"), 0
-	case flags&Escaped != 0:
-		return end, KeyEscaped
+	if flags&Unpaired != 0 {
+		return t.fail(i, "half of a character in a key")
 	}
-	return end, 0
+	if flags&Escaped != 0 {
+		t.escapedKeys++
+	}
+	return end
 }
 
 func (t *Tape) number(i int) int {

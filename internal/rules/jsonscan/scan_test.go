@@ -49,7 +49,7 @@ func TestMarksAreTheSameOnEveryCPU(t *testing.T) {
 	}
 	want := make([]byte, len(text)/8)
 	for i, c := range text {
-		if c == '"' || c == '\\' || c < ' ' {
+		if c == '"' || c == '\\' || c < ' ' || c >= utf8.RuneSelf {
 			want[i/8] |= 1 << (i % 8)
 		}
 	}
@@ -134,15 +134,13 @@ func decode(t *testing.T, tape *Tape, src string, at uint32) any {
 		return text
 	case '[', '{':
 		list, object := []any{}, map[string]any{}
-		for end := at; end > n.First; end = tape.Nodes[end-1].First {
-			member, key := decode(t, tape, src, end-1), src[tape.Nodes[end-1].Key:tape.Nodes[end-1].KeyEnd]
-			if tape.Nodes[end-1].Flags&KeyEscaped != 0 {
+		for i := n.First; i < n.First+n.Count; i++ {
+			member, key := decode(t, tape, src, i), src[tape.Nodes[i].Key:tape.Nodes[i].KeyEnd]
+			require.Equal(t, Fingerprint(key), tape.Nodes[i].KeyPrint)
+			if n.Flags&EscapedKeys != 0 {
 				key = string(AppendUnescaped(nil, key))
 			}
-			if _, later := object[key]; !later {
-				object[key] = member
-			}
-			list = append([]any{member}, list...)
+			list, object[key] = append(list, member), member
 		}
 		if raw[0] == '[' {
 			return list

@@ -6,40 +6,49 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"unicode/utf8"
 )
 
 // MaxDepth is how deep lists and objects may nest.
 const MaxDepth = 512
 
 // Flags say how a value is spelled.
-type Flags uint32
+type Flags uint16
 
 // The flags of a node.
 const (
-	Escaped    Flags = 1 << iota // a string with a backslash
-	Unpaired                     // a string with half of a surrogate pair: valid JSON, but not text
-	KeyEscaped                   // the key has a backslash
-	Spaced                       // a list or object with white space between its tokens
+	Escaped     Flags = 1 << iota // a string with a backslash
+	Unpaired                      // a string with half of a surrogate pair: valid JSON, but not text
+	Spaced                        // a list or object with white space between its tokens
+	EscapedKeys                   // an object with a backslash in a key, at any depth
 )
 
 // Node is where a value lies in the text.
 type Node struct {
-	Key, KeyEnd uint32 // its key in an object, without the quotes
-	Start, End  uint32
-	First       uint32 // the lowest node that belongs to the value; its own, if it holds no others
-	Flags       Flags
+	Key, KeyEnd  uint32 // its key in an object, without the quotes
+	Start, End   uint32
+	First, Count uint32 // the members of a list or object, in Tape.Nodes
+	Flags        Flags
+	KeyPrint     uint16 // the Fingerprint of its key as spelled
 }
 
-// Tape holds the nodes of the texts scanned since Reset. A value's node follows those of its members, so the last
-// member of node n is n-1, and the one before member m is Nodes[m].First-1.
+// Fingerprint differs for most keys of an object, so that a search seldom compares text.
+func Fingerprint(key string) uint16 {
+	if key == "" {
+		return 0
+	}
+	return uint16(len(key))<<11 ^ uint16(key[0])<<5 ^ uint16(key[len(key)-1])
+}
+
+// Tape holds the nodes of the texts scanned since Reset.
 type Tape struct {
 	Nodes []Node
 
-	src    string
-	marks  []byte // see mark
-	spaces int    // runs of white space so far
-	err    *SyntaxError
+	src         string
+	marks       []byte // see mark
+	open        []Node // members whose container has not ended: then they move to Nodes, side by side
+	spaces      int    // runs of white space so far
+	escapedKeys int    // likewise
+	err         *SyntaxError
 }
 
 // SyntaxError says where a text stops being JSON. It never quotes the text.
@@ -51,8 +60,14 @@ type SyntaxError struct {
 
 func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at byte %d", e.Problem, e.Offset) }
 
-// Reset forgets all nodes and keeps their memory.
-func (t *Tape) Reset() { t.Nodes, t.src = t.Nodes[:0], "" }
+// Reset forgets all nodes.
+func (t *Tape) Reset() {
+	const keptNodes = 1 << 18 // one huge text must not hold its memory for good
+	if cap(t.Nodes) > keptNodes || cap(t.open) > keptNodes {
+		*t = Tape{}
+	}
+	t.Nodes, t.src = t.Nodes[:0], ""
+}
 
 // Scan validates src, which may start with a byte order mark, and gives the node of its value.
 func (t *Tape) Scan(src string) (root int, err *SyntaxError) {
@@ -65,7 +80,7 @@ func (t *Tape) Scan(src string) (root int, err *SyntaxError) {
 		t.Nodes = t.Nodes[:before]
 		return 0, err
 	}
-	return len(t.Nodes) - 1, nil
+	return t.root(), nil
 }
 
 // EachElement scans a list one element at a time, so that the tape stays small however long the list is.
@@ -83,7 +98,7 @@ func (t *Tape) EachElement(src string, visit func(node int) error) error {
 		if i = t.members(i, topLevel, 1); i < 0 {
 			break
 		}
-		if err := visit(len(t.Nodes) - 1); err != nil {
+		if err := visit(t.root()); err != nil {
 			return err
 		}
 		if i = t.skipSpace(i); at(src, i) == ',' {
@@ -101,14 +116,19 @@ func (t *Tape) EachElement(src string, visit func(node int) error) error {
 	return nil
 }
 
+func (t *Tape) root() int {
+	t.Nodes, t.open = append(t.Nodes, t.open[0]), t.open[:0]
+	return len(t.Nodes) - 1
+}
+
 // begin gives the offset of the first token. Like each step of the scan, it gives -1 once it has set t.err.
 func (t *Tape) begin(src string) int {
-	t.src, t.err = src, nil
+	t.src, t.open, t.err = src, t.open[:0], nil
 	if len(src) > math.MaxInt32 {
 		return t.fail(math.MaxInt32, "more than 2 GiB of text")
 	}
-	if !utf8.ValidString(src) {
-		return t.notUTF8()
+	if strings.HasPrefix(src, "\xff\xfe") || strings.HasPrefix(src, "\xfe\xff") {
+		return t.fail(0, "UTF-16 where UTF-8 is wanted")
 	}
 	t.marks = mark(t.marks, src)
 	return t.skipSpace(len(src) - len(strings.TrimPrefix(src, "\ufeff")))
@@ -121,19 +141,6 @@ func (t *Tape) finish(i int) *SyntaxError {
 		}
 	}
 	return t.err
-}
-
-func (t *Tape) notUTF8() int {
-	if strings.HasPrefix(t.src, "\xff\xfe") || strings.HasPrefix(t.src, "\xfe\xff") {
-		return t.fail(0, "UTF-16 where UTF-8 is wanted")
-	}
-	for i := 0; ; {
-		r, size := utf8.DecodeRuneInString(t.src[i:])
-		if r == utf8.RuneError && size <= 1 {
-			return t.fail(i, "bytes that are not UTF-8")
-		}
-		i += size
-	}
 }
 
 func (t *Tape) fail(i int, problem string) int {

@@ -65,26 +65,30 @@ func AppendUnescaped(dst []byte, s string) []byte {
 func AppendQuoted(dst []byte, text string) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
-	done := 0
-	for i := 0; i < len(text); {
-		if i+8 <= len(text) && special(word(text[i:])) == 0 {
-			i += 8
-			continue
+	for {
+		i := plainLength(text)
+		if dst = append(dst, text[:i]...); i == len(text) {
+			return append(dst, '"')
 		}
-		for end := min(i+8, len(text)); i < end; i++ {
-			c := text[i]
-			if c >= ' ' && c != '"' && c != '\\' {
-				continue
-			}
-			dst, done = append(dst, text[done:i]...), i+1
-			if short := strings.IndexByte(escapedChars, c); short >= 0 {
-				dst = append(dst, '\\', escapeLetters[short])
-			} else {
-				dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-			}
+		c := text[i]
+		if short := strings.IndexByte(escapedChars, c); short >= 0 {
+			dst = append(dst, '\\', escapeLetters[short])
+		} else {
+			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
 		}
+		text = text[i+1:]
 	}
-	return append(append(dst, text[done:]...), '"')
+}
+
+// plainLength counts the leading bytes that need no escape.
+func plainLength(text string) (i int) {
+	for i+8 <= len(text) && special(word(text[i:])) == 0 {
+		i += 8
+	}
+	for i < len(text) && text[i] >= ' ' && text[i] != '"' && text[i] != '\\' {
+		i++
+	}
+	return i
 }
 
 // AppendCompact appends scanned JSON without the white space between its tokens.

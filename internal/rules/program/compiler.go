@@ -44,7 +44,8 @@ type Column struct {
 type Expr struct {
 	operand
 	static
-	pieces []piece // see Machine.Append
+	pieces []piece // see Machine.AppendLiteral
+	Guard  *Guard  // of a condition, if it has one
 }
 
 // Compile checks and compiles an expression.
@@ -57,6 +58,9 @@ func (c *Compiler) Compile(source string, column Column) (*Expr, *fault.Error) {
 		return nil, err
 	}
 	e, emit := &Expr{static: root.static}, emitter{Compiler: c, offset: column.Offset}
+	if column.Condition {
+		e.Guard = guardOf(root)
+	}
 	if column.Accepts&value.Drop != 0 && root.fn == funcs.Object && root.fields != nil {
 		e.pieces = emit.pieces(nil, root)
 	} else {

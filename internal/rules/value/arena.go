@@ -30,10 +30,7 @@ type Arena struct {
 
 // Reset ends the life of every value, and allows so many steps.
 func (a *Arena) Reset(steps int) {
-	const keptNodes, keptBytes = 1 << 18, 4 << 20 // one huge record must not hold its memory for good
-	if cap(a.tape.Nodes) > keptNodes {
-		a.tape = jsonscan.Tape{}
-	}
+	const keptBytes = 4 << 20 // one huge record must not hold its memory for good
 	if cap(a.scratch) > keptBytes {
 		a.scratch = nil
 	}

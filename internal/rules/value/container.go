@@ -77,23 +77,26 @@ func (v *Value) Items() []Item {
 }
 
 func (v *Value) expand() {
-	a, src := v.arena, v.text
-	nodes := a.tape.Nodes
-	count := 0
-	for end := v.node; end > nodes[v.node].First; end = nodes[end-1].First {
-		count++
-	}
+	a, src, own := v.arena, v.text, v.arena.tape.Nodes[v.node]
 	v.flags &^= pending
-	if a.steps < 3*count {
+	if a.steps < 3*int(own.Count) {
 		a.steps = -1
 		return
 	}
-	items := a.Items(count)[:count]
-	for end := v.node; count > 0; end = nodes[end-1].First {
-		count--
-		items[count] = Item{a.key(src, &nodes[end-1]), a.read(src, end-1)}
+	items := a.Items(int(own.Count))[:own.Count]
+	var prints [64]uint64 // a bit for each key seen: if none is set twice, no key repeats
+	mayRepeat := own.Flags&jsonscan.EscapedKeys != 0
+	for i := range items {
+		n := &a.tape.Nodes[own.First+uint32(i)]
+		word, bit := &prints[(n.KeyPrint^n.KeyPrint>>10)%64], uint64(1)<<(n.KeyPrint>>6%64)
+		mayRepeat, *word = mayRepeat || *word&bit != 0, *word|bit
+		key := src[n.Key:n.KeyEnd]
+		if own.Flags&jsonscan.EscapedKeys != 0 {
+			key = a.unescape(key)
+		}
+		items[i] = Item{key, a.read(src, own.First+uint32(i))}
 	}
-	if v.kind == List {
+	if v.kind == List || !mayRepeat {
 		v.items = items
 		return
 	}
@@ -112,40 +115,32 @@ const repeatedKeys = -1
 // RepeatsKey says whether an object was read with a key twice.
 func (v *Value) RepeatsKey() bool { return len(v.Items()) > 0 && v.num == repeatedKeys }
 
-func (a *Arena) key(src string, n *jsonscan.Node) string {
-	if n.Flags&jsonscan.KeyEscaped != 0 {
-		return a.unescape(src[n.Key:n.KeyEnd])
-	}
-	return src[n.Key:n.KeyEnd]
-}
-
 // Field gives an object's member, and whether it has one of that name. Other values have none.
 func (v *Value) Field(key string) (member *Value, ok bool) {
 	if v == nil || v.kind != Object {
 		return nil, false
 	}
-	// A few searches of the tape cost less than decoding every member. While pending, num counts the members passed.
-	const searchLimit = 1024
-	if v.flags&pending == 0 || v.num > searchLimit {
-		v.Items()
-		if i := v.find(key); i >= 0 {
-			return v.items[i].Value, true
+	// A few searches of the tape cost less than decoding every member. While pending, num counts the members searched.
+	const searchLimit = 16 << 10
+	if v.flags&pending != 0 && v.num < searchLimit {
+		a := v.arena
+		if own := &a.tape.Nodes[v.node]; own.Flags&jsonscan.EscapedKeys == 0 {
+			members, fingerprint := a.tape.Nodes[own.First:own.First+own.Count], jsonscan.Fingerprint(key)
+			v.num += int64(len(members))
+			a.steps -= len(members) / 16
+			for i := len(members) - 1; i >= 0; i-- { // backwards, so that the last of a repeated key wins
+				if n := &members[i]; n.KeyPrint == fingerprint && v.text[n.Key:n.KeyEnd] == key {
+					return a.read(v.text, own.First+uint32(i)), true
+				}
+			}
+			return nil, false
 		}
-		return nil, false
 	}
-	a, src, passed := v.arena, v.text, 0
-	nodes := a.tape.Nodes
-	for end, first := v.node, nodes[v.node].First; end > first; passed++ { // backwards, so the last of a repeated key wins
-		n := &nodes[end-1]
-		if (int(n.KeyEnd-n.Key) == len(key) || n.Flags&jsonscan.KeyEscaped != 0) && sameKey(a.key(src, n), key) {
-			member, ok = a.read(src, end-1), true
-			break
-		}
-		end = n.First
+	v.Items()
+	if i := v.find(key); i >= 0 {
+		return v.items[i].Value, true
 	}
-	v.num += int64(passed)
-	a.steps -= passed / 8
-	return member, ok
+	return nil, false
 }
 
 // Index gives a list's element, counting from the end if i is negative, and nil past either end.

@@ -14,6 +14,7 @@ const MaxScale = 100
 
 var (
 	exactContext    = apd.Context{Precision: maxDigits, MaxExponent: 308, MinExponent: -308, Traps: apd.DefaultTraps | apd.Inexact}
+	roundingContext = apd.Context{Precision: maxDigits, MaxExponent: 308, MinExponent: -308, Traps: apd.DefaultTraps, Rounding: apd.RoundHalfUp}
 	divisionContext = apd.Context{Precision: 34, MaxExponent: 308, MinExponent: -308, Traps: apd.DefaultTraps, Rounding: apd.RoundHalfUp}
 )
 
@@ -45,6 +46,11 @@ func (a *Arena) Rescale(v *Value, scale int) (*Value, error) {
 		if num, fits := mul(v.num, powersOfTen[scale]/common); fits {
 			return a.smallNumber(HalfAwayFromZero.small(num, v.den/common), powersOfTen[scale], decimal), nil
 		}
+	}
+	if v.flags&decimal != 0 {
+		d := new(apd.Decimal)
+		_, err := roundingContext.Quantize(d, v.apd(), int32(-scale))
+		return a.fromDecimal(d, err)
 	}
 	r, _, err := a.fractions(v, v)
 	if err != nil {

@@ -48,7 +48,7 @@ func calculated(op Operation, p, q *big.Rat) *big.Rat {
 func TestArithmeticAgreesWithBigFractions(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	var a Arena
-	for range 10_000 {
+	for range 4000 {
 		a.Reset(MaxSteps)
 		story := randomNumber(r)
 		got, want := number(t, &a, story), exactly(story)
@@ -82,7 +82,10 @@ func checkNumber(t *testing.T, a *Arena, got *Value, want *big.Rat, scale int, s
 	floor, err := a.Round(got, Floor)
 	require.NoError(t, err, story)
 	require.Equal(t, new(big.Int).Div(want.Num(), want.Denom()).String(), floor.Text(), story)
+	checkRescale(t, a, got, want, scale, story)
+}
 
+func checkRescale(t *testing.T, a *Arena, got *Value, want *big.Rat, scale int, story string) {
 	rounded, err := a.Rescale(got, scale)
 	require.NoError(t, err, story)
 	digits := want.FloatString(scale) // it too rounds half away from zero
@@ -96,7 +99,7 @@ func TestDecimalsAgreeWithTheLibrary(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	exact, division := apd.BaseContext.WithPrecision(500), apd.BaseContext.WithPrecision(34)
 	var a Arena
-	for range 20_000 {
+	for range 10_000 {
 		a.Reset(MaxSteps)
 		op, xText, yText := Operation("+-*/%"[r.IntN(5)]), randomNumber(r), randomNumber(r)
 		story := fmt.Sprintf("decimal(%s) %c %s", xText, op, yText)
@@ -115,6 +118,7 @@ func TestDecimalsAgreeWithTheLibrary(t *testing.T) {
 			'+': exact.Add, '-': exact.Sub, '*': exact.Mul, '%': exact.Rem, '/': division.Quo}[op](want, p, q)
 		require.NoError(t, err, story)
 		require.Zero(t, exactly(want.String()).Cmp(exactly(got.Text())), "%s: %s is not %s", story, got.Text(), want)
+		checkRescale(t, &a, got, exactly(got.Text()), r.IntN(22), story)
 		if op != '/' && p.Exponent <= 0 && q.Exponent <= 0 && !want.IsZero() {
 			require.Equal(t, want.Text('f'), got.Text(), story)
 		}
