@@ -191,7 +191,7 @@ func (c *Context) without(v *Value, path string, depth int) *Value {
 		c.Spend(value.MaxSteps + 1)
 	}
 	members := v.Items()
-	if !c.Spend(len(members) / 4) {
+	if !c.Spend(1 + len(members)/4) {
 		return nil
 	}
 	var kept []value.Item

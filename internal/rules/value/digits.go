@@ -8,6 +8,7 @@ import (
 // digits gives a number as it is written.
 func (v *Value) digits() string {
 	if v.raw != "" {
+		v.spend(len(v.raw) / 16)
 		return v.raw
 	}
 	if v.text == "" {
@@ -15,6 +16,13 @@ func (v *Value) digits() string {
 		v.text = v.arena.keep(v.appendDigits(buffer[:0]))
 	}
 	return v.text
+}
+
+// spend counts work on a value, unless it is frozen.
+func (v *Value) spend(steps int) {
+	if v.arena != nil {
+		v.arena.Spend(steps)
+	}
 }
 
 // appendDigits writes a computed number, never with an exponent. A decimal keeps its trailing zeros; others have none.
@@ -37,9 +45,7 @@ func (v *Value) appendDigits(dst []byte) []byte {
 		return append(dst, v.rare.decimal.Text('f')...)
 	}
 	r, _ := v.fraction()
-	if v.arena != nil {
-		v.arena.Spend(bigSteps + bitsOf(r)/4)
-	}
+	v.spend(bigSteps + bitsOf(r)/4)
 	if places, exact := r.FloatPrec(); exact {
 		return append(dst, r.FloatString(places)...)
 	}

@@ -156,6 +156,7 @@ func (v *Value) fraction() (*big.Rat, error) {
 		return nil, errOverflow()
 	}
 	r, _ := new(big.Rat).SetString(digits)
+	v.spend(bigSteps + bitsOf(r)/4)
 	return r, nil
 }
 
