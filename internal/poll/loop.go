@@ -22,12 +22,12 @@ const (
 
 // Run polls until ctx ends or Retry gives up. Polls never overlap, and times that pass during a poll add up to one more at most.
 func (p *Poller) Run(ctx context.Context, deliver Deliver) error {
-	var age age
+	age := age{meter: p.Meter}
 	var reporter sync.WaitGroup
 	age.reset()
 	p.Meter.Observe(metricFailures, 0)
 	ctx, cancel := context.WithCancel(ctx)
-	reporter.Go(func() { age.report(ctx, p.Meter) })
+	reporter.Go(func() { age.report(ctx) })
 	defer reporter.Wait()
 	defer cancel()
 
@@ -65,8 +65,12 @@ func (p *Poller) firstDue() time.Time {
 func (p *Poller) Once(ctx context.Context, deliver Deliver) (time.Duration, error) {
 	watched, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	out := newRows(p, func() { cancel(errStalled) }, func(rows batch) error { return deliver(ctx, rows) })
-	defer out.watchdog.Stop()
+	out := newRows(p, func(rows batch) error { return deliver(ctx, rows) })
+	go func() {
+		if out.watchdog.stalls(watched, p.Timeout) {
+			cancel(errStalled)
+		}
+	}()
 
 	err := p.Source.Poll(watched, out)
 	if err != nil && errors.Is(context.Cause(watched), errStalled) {

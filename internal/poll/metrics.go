@@ -16,24 +16,28 @@ var (
 	metricFailures = telemetry.Declare(telemetry.KindCounter, "sluice_poll_failures_total",
 		"Polls that failed or timed out.")
 	metricAge = telemetry.Declare(telemetry.KindGauge, "sluice_poll_age_seconds",
-		"Time since the last good poll, or since the start before the first. It is 0 on a standby replica.")
+		"Time since the last good poll, or since the start before the first, to within 5 s. It is 0 on a standby replica.")
 	metricWriterWait = telemetry.Declare(telemetry.KindGauge, "sluice_poll_writer_wait_seconds",
 		"How long the current poll has waited for open transactions to end, and 0 when it does not wait.")
 )
 
 // age is the time since the last good poll. It has a goroutine of its own, since it matters most while a poll hangs.
 type age struct {
+	meter *telemetry.Meter
 	since atomic.Pointer[time.Time]
 }
 
+// ageEvery is coarse, since waking up is most of what an idle poller costs.
+const ageEvery = 5 * time.Second
+
 func (a *age) reset() {
-	now := time.Now()
-	a.since.Store(&now)
+	a.since.Store(new(time.Now()))
+	a.meter.Observe(metricAge, 0)
 }
 
-func (a *age) report(ctx context.Context, meter *telemetry.Meter) {
-	defer meter.Observe(metricAge, 0)
-	for ok := true; ok; ok = Sleep(ctx, time.Second) == nil {
-		meter.Observe(metricAge, int64(time.Since(*a.since.Load()).Seconds()))
+func (a *age) report(ctx context.Context) {
+	defer a.reset()
+	for Sleep(ctx, ageEvery) == nil {
+		a.meter.Observe(metricAge, int64(time.Since(*a.since.Load()).Seconds()))
 	}
 }

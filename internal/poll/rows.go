@@ -22,7 +22,7 @@ type batch = []*record.Source
 type Rows struct {
 	poller   *Poller
 	deliver  func(batch) error
-	watchdog *time.Timer
+	watchdog watchdog
 
 	data []byte // the rows not yet delivered, end to end; of a snapshot, the array so far
 	ends []int  // where each of them ends in data; unused for a snapshot
@@ -35,9 +35,9 @@ type Rows struct {
 	paused        time.Duration
 }
 
-func newRows(p *Poller, stalled func(), deliver func(batch) error) *Rows {
+func newRows(p *Poller, deliver func(batch) error) *Rows {
 	now := time.Now()
-	r := &Rows{poller: p, deliver: deliver, watchdog: time.AfterFunc(p.Timeout, stalled), started: now, told: now}
+	r := &Rows{poller: p, deliver: deliver, started: now, told: now}
 	if p.Snapshot {
 		r.data = []byte{'['}
 	}
@@ -75,7 +75,7 @@ func (r *Rows) addToSnapshot(row []byte) error {
 }
 
 // Progress says that the store has answered, and so starts the timeout anew.
-func (r *Rows) Progress() { r.watchdog.Reset(r.poller.Timeout) }
+func (r *Rows) Progress() { r.watchdog.moved.Store(true) }
 
 // Pause waits on purpose: the time does not count against the timeout.
 func (r *Rows) Pause(ctx context.Context, d time.Duration) error {
@@ -83,7 +83,8 @@ func (r *Rows) Pause(ctx context.Context, d time.Duration) error {
 }
 
 func (r *Rows) unwatched(wait func() error) error {
-	r.watchdog.Stop()
+	r.watchdog.paused.Store(true)
+	defer r.watchdog.paused.Store(false)
 	defer r.Progress()
 	start := time.Now()
 	err := wait()

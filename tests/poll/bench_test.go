@@ -8,6 +8,7 @@ import (
 	"database/sql"
 	"flag"
 	"fmt"
+	"regexp"
 	"strconv"
 	"testing"
 	"time"
@@ -21,23 +22,27 @@ import (
 
 var (
 	benchRows = flag.Int("rows", 5_000_000, "the rows of the benchmark's table, a multiple of 100,000")
-	benchIdle = flag.Duration("idle", time.Minute, "how long the benchmark watches the idle poller")
+	benchIdle = flag.Duration("idle", 30*time.Second, "how long the benchmark watches the idle poller")
 )
 
 // BenchmarkFirstLoad copies a table to Kafka exactly once, on default settings, beside a loop that only scans it.
 // Sluice's time runs from the start of its process to the commit of the last row.
 func BenchmarkFirstLoad(b *testing.B) {
-	b.Run("mysql", func(b *testing.B) { firstLoad(b, polltest.MySQL(b)) })
-	b.Run("postgres", func(b *testing.B) { firstLoad(b, polltest.Postgres(b)) })
+	for _, create := range []func(testing.TB) *polltest.Database{polltest.MySQL, polltest.Postgres} {
+		db := create(b)
+		b.Run(db.Driver, func(b *testing.B) {
+			fillOrders(db, *benchRows)
+			scanAll(b, db, *benchRows) // warms the server's caches
+			b.Run("id", func(b *testing.B) { firstLoad(b, db, "[id]") })
+			b.Run("updated_at,id", func(b *testing.B) { firstLoad(b, db, "[updated_at, id]") })
+		})
+	}
 }
 
-func firstLoad(b *testing.B, db *polltest.Database) {
-	rows := *benchRows
-	fillOrders(db, rows)
-	j := newJob(b, harness.NewKafka(b), db, "columns: [updated_at, id]")
+func firstLoad(b *testing.B, db *polltest.Database, columns string) {
+	rows, j := *benchRows, newJob(b, harness.NewKafka(b), db, "columns: "+columns)
 	j.interval = "5s"
 	j.command(0, "show") // builds the binary
-	scanAll(b, db, rows) // warms the server's caches
 	scan := scanAll(b, db, rows)
 
 	examined, start := db.RowsExamined("t"), time.Now()
@@ -46,6 +51,7 @@ func firstLoad(b *testing.B, db *polltest.Database) {
 	load, loadCPU := time.Since(start), r.CPU()
 	checkEachRowOnce(b, j, rows)
 
+	awaitPolls(b, r, 2) // by then PostgreSQL has counted the load
 	loadExamined, idleStart, idleCPU := db.RowsExamined("t"), time.Now(), r.CPU()
 	time.Sleep(*benchIdle)
 	b.ReportMetric(100*float64(r.CPU()-idleCPU)/float64(time.Since(idleStart)), "idle-%core")
@@ -100,7 +106,8 @@ func awaitCursorAt(b *testing.B, j *job, id int) {
 	consumer, err := j.Consumer([]string{j.cursors})
 	require.NoError(b, err)
 	defer consumer.Close()
-	for last := []byte(nil); !bytes.HasSuffix(last, fmt.Appendf(nil, ",%d]}", id)); {
+	atID := regexp.MustCompile(fmt.Sprintf(`\b%d]}$`, id))
+	for last := []byte(nil); !atID.Match(last); {
 		ctx, cancel := context.WithTimeout(b.Context(), harness.Patience)
 		consumer.PollFetches(ctx).EachRecord(func(r *kgo.Record) { last = r.Value })
 		require.NoError(b, ctx.Err(), "the cursor stands at %s", last)

@@ -12,7 +12,6 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/urfave/cli/v2"
 
 	_ "github.com/sluice/sluice/inputs/sqlpoll"
@@ -68,10 +67,7 @@ func TestACacheInMemoryIsOutOfReach(t *testing.T) {
 }
 
 func TestAJobGoesOnFromACursorSetInKafka(t *testing.T) {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
-	require.NoError(t, err)
-	t.Cleanup(cluster.Close)
-	kafka := harness.KafkaAt(t, cluster.ListenAddrs()[0])
+	kafka := harness.FakeKafka(t)
 	out := kafka.Topic("out", 1)
 	text := fmt.Sprintf("input: %s\noutput: {label: out, kafka_txn: {seed_brokers: [ %q ], transactional_id: job, topic: %s}}\nlogger: {level: none}",
 		input(table(t), "orders", "columns: [id], commit_with: out"), kafka.Brokers, out)

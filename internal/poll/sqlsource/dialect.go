@@ -11,8 +11,8 @@ import (
 type dialect interface {
 	// connector never gives an error that quotes the DSN.
 	connector(dsn string) (driver.Connector, error)
-	// attach learns what it takes to abandon a new connection: to end whatever it runs, on the server too.
-	attach(ctx context.Context, db *sql.DB, conn *sql.Conn) (abandon func(context.Context), err error)
+	// attach prepares a new connection.
+	attach(ctx context.Context, db *sql.DB, conn *sql.Conn) (link, error)
 	// query runs a query in such a way that its values arrive unchanged.
 	query(ctx context.Context, conn *sql.Conn, text string, args []any, read func(*sql.Rows) error) error
 	// kind says how to write the values of a column.
@@ -23,6 +23,12 @@ type dialect interface {
 	checkWriters(ctx context.Context, conn *sql.Conn) error
 	// writers gives ways to list the open writers. A drain waits for the list of each in turn.
 	writers() []lister
+}
+
+// link is what a dialect can do for one connection. Either may be nil.
+type link struct {
+	abandon func(context.Context) // ends on the server whatever the connection ran when it was cut off
+	stale   func() bool           // it works, but no longer leads to the database that its DSN names
 }
 
 // syntax is how a database wants the statements of a cursor.

@@ -46,19 +46,19 @@ func (mysqlDialect) connector(dsn string) (driver.Connector, error) {
 }
 
 // attach prepares a KILL QUERY, since MySQL runs a query on after its client has gone.
-func (mysqlDialect) attach(ctx context.Context, db *sql.DB, conn *sql.Conn) (func(context.Context), error) {
+func (mysqlDialect) attach(ctx context.Context, db *sql.DB, conn *sql.Conn) (link, error) {
 	const identify = "SELECT CONNECTION_ID(), CONCAT(@@hostname, ':', @@port)"
 	// A table may hold zero dates from laxer days, and a cursor must be able to name them.
 	const allowZeroDates = "SET sql_mode = REPLACE(REPLACE(@@sql_mode, 'NO_ZERO_DATE', ''), 'NO_ZERO_IN_DATE', '')"
 	if _, err := conn.ExecContext(ctx, allowZeroDates); err != nil {
-		return nil, err
+		return link{}, err
 	}
 	var id uint64
 	var server string
 	if err := conn.QueryRowContext(ctx, identify).Scan(&id, &server); err != nil {
-		return nil, err
+		return link{}, err
 	}
-	return func(ctx context.Context) {
+	return link{abandon: func(ctx context.Context) {
 		killer, err := db.Conn(ctx)
 		if err != nil {
 			return
@@ -68,7 +68,7 @@ func (mysqlDialect) attach(ctx context.Context, db *sql.DB, conn *sql.Conn) (fun
 		if killer.QueryRowContext(ctx, identify).Scan(new(uint64), &reached) == nil && reached == server {
 			_, _ = killer.ExecContext(ctx, fmt.Sprintf("KILL QUERY %d", id)) // fails if the query has ended
 		}
-	}, nil
+	}}, nil
 }
 
 // query always prepares: the text protocol rounds a FLOAT to six digits.

@@ -32,10 +32,10 @@ func (postgresDialect) connector(dsn string) (driver.Connector, error) {
 }
 
 // attach waits for the cancel request that pgx sends in the background, or the process might end before it is out.
-func (postgresDialect) attach(_ context.Context, _ *sql.DB, conn *sql.Conn) (abandon func(context.Context), err error) {
+func (postgresDialect) attach(_ context.Context, _ *sql.DB, conn *sql.Conn) (l link, err error) {
 	err = conn.Raw(func(raw any) error {
 		done := raw.(*stdlib.Conn).Conn().PgConn().CleanupDone()
-		abandon = func(ctx context.Context) {
+		l.abandon = func(ctx context.Context) {
 			select {
 			case <-done:
 			case <-ctx.Done():
@@ -43,7 +43,7 @@ func (postgresDialect) attach(_ context.Context, _ *sql.DB, conn *sql.Conn) (aba
 		}
 		return nil
 	})
-	return abandon, err
+	return l, err
 }
 
 func (postgresDialect) query(ctx context.Context, conn *sql.Conn, text string, args []any, read func(*sql.Rows) error) error {

@@ -18,7 +18,7 @@ type session struct {
 	dialect dialect
 	db      *sql.DB
 	conn    *sql.Conn // nil until needed
-	abandon func(context.Context)
+	link
 }
 
 func newSession(driver, dsn string) (*session, error) {
@@ -37,8 +37,8 @@ func newSession(driver, dsn string) (*session, error) {
 
 // use runs work on a live connection, and lets go of the connection if work fails.
 func (s *session) use(ctx context.Context, work func() error) error {
-	if s.conn != nil && s.conn.PingContext(ctx) != nil { // servers close idle connections, and that is no failure
-		s.disconnect()
+	if s.conn != nil && (s.stale != nil && s.stale() || s.conn.PingContext(ctx) != nil) {
+		s.disconnect() // servers close idle connections, and that is no failure
 	}
 	if s.conn == nil {
 		if err := s.connect(ctx); err != nil {
@@ -49,7 +49,7 @@ func (s *session) use(ctx context.Context, work func() error) error {
 	if err != nil {
 		s.disconnect()
 	}
-	if err != nil && ctx.Err() != nil {
+	if err != nil && ctx.Err() != nil && s.abandon != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonWithin)
 		defer cancel()
 		s.abandon(ctx)
@@ -61,7 +61,7 @@ func (s *session) connect(ctx context.Context) (err error) {
 	if s.conn, err = s.db.Conn(ctx); err != nil {
 		return err
 	}
-	if s.abandon, err = s.dialect.attach(ctx, s.db, s.conn); err != nil {
+	if s.link, err = s.dialect.attach(ctx, s.db, s.conn); err != nil {
 		s.disconnect()
 	}
 	return err

@@ -180,6 +180,16 @@ func TestAMissingSQLiteFileIsNotCreated(t *testing.T) {
 	assert.Equal(t, "1", ids(t, query(t, &polltest.Database{Driver: "sqlite", DSN: path}, "SELECT 1 AS id")))
 }
 
+func TestAnSQLiteFileThatIsReplacedIsReadAnew(t *testing.T) {
+	old, fresh := polltest.SQLite(t), polltest.SQLite(t)
+	old.Exec("PRAGMA journal_mode = DELETE", "CREATE TABLE t (id INT, at DATE)")
+	fresh.Exec("PRAGMA journal_mode = DELETE", "CREATE TABLE t (id INT, at DATE)", "INSERT INTO t VALUES (1, '2026-01-01'), (2, '2026-01-02')")
+	source := query(t, old, "SELECT * FROM t ORDER BY at DESC")
+	require.Empty(t, read(t, source))
+	require.NoError(t, os.Rename(fresh.DSN, old.DSN))
+	assert.Equal(t, "2 1", ids(t, source))
+}
+
 func TestABrokenDSNIsNotShown(t *testing.T) {
 	for driver, dsns := range map[string][]string{
 		"mysql": {"etl:hun/ter2@tcp(db)", "mysql://etl:hunter2@db/shop", "mysql://etl:hunter2@tcp(db)/shop", "etl:hunter2/shop", "etl:hunter2@tcp(db)/shop?timeout=x"},

@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
@@ -40,8 +41,17 @@ func (sqliteDialect) connector(dsn string) (driver.Connector, error) {
 	return sqlite.NewConnector(path + "?" + params.Encode())
 }
 
-func (sqliteDialect) attach(context.Context, *sql.DB, *sql.Conn) (func(context.Context), error) {
-	return func(context.Context) {}, nil
+// attach remembers the file, since a connection goes on reading it after another has been moved into its place.
+func (sqliteDialect) attach(ctx context.Context, _ *sql.DB, conn *sql.Conn) (link, error) {
+	var path string
+	if err := conn.QueryRowContext(ctx, "SELECT file FROM pragma_database_list WHERE name = 'main'").Scan(&path); err != nil || path == "" {
+		return link{}, err
+	}
+	opened, err := os.Stat(path)
+	return link{stale: func() bool {
+		current, err := os.Stat(path)
+		return err != nil || !os.SameFile(opened, current)
+	}}, err
 }
 
 // query hides the declared type of date columns behind a unary plus. The driver would parse their text, and so

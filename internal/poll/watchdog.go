@@ -1,0 +1,29 @@
+package poll
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+// looks is how often in one timeout a watchdog looks. To reset a timer at each row would cost a tenth of a poll.
+const looks = 32
+
+// watchdog notices a poll that makes no progress.
+type watchdog struct {
+	moved  atomic.Bool // since the last look
+	paused atomic.Bool
+}
+
+// stalls waits until there has been no progress for timeout, and gives false if ctx ends first.
+func (w *watchdog) stalls(ctx context.Context, timeout time.Duration) bool {
+	for still := 0; still < looks; {
+		if Sleep(ctx, timeout/looks) != nil {
+			return false
+		}
+		if still++; w.moved.Swap(false) || w.paused.Load() {
+			still = 0
+		}
+	}
+	return true
+}
