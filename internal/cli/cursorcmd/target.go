@@ -101,7 +101,10 @@ func (t *target) inKafka(config *configfile.Config) error {
 	if place.Connection, err = kafkaspec.Parse(conf); err != nil {
 		return err
 	}
-	producers := &kafka.Producers{Connection: place.Connection, Log: place.Log, MaxBatchBytes: 1 << 20, Timeout: 10 * time.Second}
+	producers := &kafka.Producers{
+		Connection: place.Connection, Log: place.Log,
+		Compression: kafka.Compressions["none"], MaxBatchBytes: 1 << 20, Timeout: 10 * time.Second,
+	}
 	output := &txn.Output{TransactionalID: outputs[at].Text("transactional_id"), Brokers: place.String(), Timeout: producers.Timeout, Connect: producers.Connect}
 	t.where, t.load = "the topic "+place.Topic, place.Load
 	t.move = func(ctx context.Context, stored []byte) ([]byte, error) {
