@@ -19,11 +19,12 @@ archives:
       - LICENSE
       - README*
       - CHANGELOG.md
-      - config/**/*.yaml
-      - config/*.sql
-      - deploy/**/*
-      - docs/**/*.md
-      - docs/**/*.png
+      - config/**.yaml
+      - config/**.sql
+      - deploy/*.yaml
+      - deploy/*.json
+      - docs/**.md
+      - docs/**.png
 
 checksum:
   name_template: checksums.txt
