@@ -2,56 +2,36 @@ package doctorcmd
 
 import (
 	"context"
-	"errors"
-	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 
-	"github.com/redpanda-data/benthos/v4/public/service"
-
-	"github.com/sluice/sluice/inputs/mongodbpoll"
-	"github.com/sluice/sluice/inputs/redispoll"
-	"github.com/sluice/sluice/inputs/sqlpoll"
 	"github.com/sluice/sluice/internal/cli/rulescmd"
 	"github.com/sluice/sluice/internal/configfile"
-	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/pollcheck"
 )
 
-var pollChecks = map[string]func(context.Context, *service.ParsedConfig) error{
-	"sql_poll": sqlpoll.Check, "redis_poll": redispoll.Check, "mongodb_poll": mongodbpoll.Check,
-}
-
 func (v *visit) checkStores(ctx context.Context) {
-	for _, input := range v.config.Find(configfile.Input, slices.Collect(maps.Keys(pollChecks))...) {
+	for _, input := range pollcheck.Inputs(v.config) {
 		if !complete(input) {
 			continue
 		}
 		v.report.Section("Database of %s", input)
-		err := v.checkPoll(ctx, input)
-		if err == nil {
+		ctx, cancel := context.WithTimeout(ctx, v.timeout)
+		fault := pollcheck.Check(ctx, input)
+		cancel()
+		if fault == nil {
 			v.report.OK("it answers, and can be polled")
 			continue
 		}
 		v.sick = append(v.sick, input)
-		if fault, known := errors.AsType[*poll.Fault](err); known {
-			v.report.Fault(fault.Cause, fault.Remedy)
-		} else if errors.Is(err, poll.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) {
-			v.report.Fault(err.Error(), "Check that the database is up and reachable from here, and the address, user and password in the config.")
-		} else {
-			v.report.Fault(err.Error(), "Mend the input's fields, or create what its query reads and let this user read it.")
-		}
+		v.report.Fault(fault.Cause, capitalized(fault.Remedy))
 	}
 }
 
-func (v *visit) checkPoll(ctx context.Context, input *configfile.Component) error {
-	conf, stop, err := input.Open(slog.New(slog.DiscardHandler))
-	if err != nil {
-		return err
-	}
-	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, v.timeout)
-	defer cancel()
-	return pollChecks[input.Name](ctx, conf)
+func capitalized(text string) string {
+	first := min(len(text), 1)
+	return strings.ToUpper(text[:first]) + text[first:]
 }
 
 func (v *visit) checkRules(ctx context.Context) {
