@@ -17,7 +17,7 @@ import (
 
 func TestTheMetricsPageIsCurrent(t *testing.T) {
 	page := generatedNote + "\n# Metrics\n\nEach also has Benthos's labels `label` and `path`, and `stream` in streams mode. A timer is served as a histogram.\n" +
-		"Benthos's own metrics, such as `input_received` and `output_sent`, count records whether or not batches are packed.\n\n" +
+		"Benthos's own `input_received` and `output_sent` count records whether or not batches are packed; its timers measure batches.\n\n" +
 		header("metric", "kind", "labels", "meaning")
 	for _, metric := range telemetry.Catalog() {
 		page += row(code(metric.Name), string(metric.Kind), code(metric.Labels...), metric.Help)

@@ -18,7 +18,7 @@ var inputDecisions = []Decision{
 	{Kind: configfile.Input, Names: names("read_until", "resource"), Note: "Acknowledgements pass through."},
 	{Kind: configfile.Input, Names: names("batched"), Hazards: []Hazard{always(rebatchHarm, rebatchRemedy)}},
 	{Kind: configfile.Input, Names: names("broker"), Note: "Each input commits its own transactions.", Hazards: []Hazard{
-		{"with `batching`", rebatchHarm, rebatchRemedy, func(s site) bool { return batches(s) }},
+		{"with `batching`", rebatchHarm, rebatchRemedy, batches},
 		{
 			"with `copies`", "the copies share one identity, so they fence each other or emit the same rows",
 			"Remove `copies`, and start more replicas to scale out", hasCopies,

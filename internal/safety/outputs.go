@@ -18,7 +18,7 @@ const (
 
 var outputDecisions = []Decision{
 	{Kind: configfile.Output, Names: names(KafkaTxn), Note: "Exactly once.", Hazards: []Hazard{
-		{"with `batching`", rebatchHarm, rebatchRemedy, func(s site) bool { return batches(s) }},
+		{"with `batching`", rebatchHarm, rebatchRemedy, batches},
 	}},
 	{Kind: configfile.Output, Names: names("cache", "file", "http_server", "socket", "stdout", "subprocess", "websocket"), Note: "At least once: the position commits after the write."},
 	{Kind: configfile.Output, Names: names("http_client"), Note: "At least once: the position commits after the write.", Hazards: []Hazard{untimedBatching}},
