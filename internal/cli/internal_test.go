@@ -57,7 +57,8 @@ func TestFlagsMayFollowArguments(t *testing.T) {
 
 func TestAComponentThatFailsForGoodEndsTheProcessWithCode1(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "job.yaml")
-	require.NoError(t, os.WriteFile(path, []byte("http: {enabled: false}\nlogger: {level: none}\ninput: {inproc: never}\noutput: {drop: {}}"), 0o600))
+	// Benthos ends the process when shutdown_timeout has passed, and here that is the test's own.
+	require.NoError(t, os.WriteFile(path, []byte("shutdown_timeout: 1h\nhttp: {enabled: false}\nlogger: {level: none}\ninput: {inproc: never}\noutput: {drop: {}}"), 0o600))
 	host.Fail(errors.New("as this test intends"))
 	assert.Equal(t, 1, Main(t.Context(), []string{"sluice", "run", path}))
 }
@@ -70,11 +71,12 @@ func TestTheHeapGoalFollowsTheLiveHeap(t *testing.T) {
 		runtime.GC()
 		samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/goal:bytes"}}
 		metrics.Read(samples)
-		headroom := float64(samples[1].Value.Uint64()) - 2*float64(samples[0].Value.Uint64())
-		return headroom > gcHeadroom*0.5 && headroom < gcHeadroom*1.5
+		live, goal := float64(samples[0].Value.Uint64()), float64(samples[1].Value.Uint64())
+		want := max(gcHeadroom, live/2)
+		return goal-live > want*0.7 && goal-live < want*1.3
 	}
 	assert.Eventually(t, paced, time.Minute, 10*time.Millisecond, "with a small heap")
-	table := make([]byte, 100<<20)
+	table := make([]byte, 200<<20)
 	assert.Eventually(t, paced, time.Minute, 10*time.Millisecond, "with a large one")
 	runtime.KeepAlive(table)
 }

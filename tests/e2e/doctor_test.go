@@ -44,6 +44,7 @@ func TestTheDoctorPassesAHealthyJobAndDisturbsNothing(t *testing.T) {
 
 	sluice := j.run()
 	j.feed("before")
+	j.expect(j.out, "before") // by then a new cluster has a group coordinator to ask
 	j.AwaitDrained(j.in)
 	restarts := sluice.Metric("sluice_kafka_restarts_total")
 	assert.Contains(t, healthy(), "has 1 member, and is 0 offsets behind")
