@@ -75,13 +75,16 @@ func cpuTime() int64 {
 	return usage.Utime.Nano() + usage.Stime.Nano()
 }
 
+func reportCPU(b *testing.B, start int64) {
+	b.ReportMetric(float64(cpuTime()-start)/float64(b.N), "cpu-ns/op")
+}
+
 func benchmarkOn(b *testing.B, set *rules.Ruleset, inputs []*rules.Input, mayFail bool) {
 	runner := set.NewRunner()
 	var results []record.Record
 	b.SetBytes(int64(len(inputs[0].Record.Value)))
 	b.ReportAllocs()
-	start := cpuTime()
-	defer func() { b.ReportMetric(float64(cpuTime()-start)/float64(b.N), "cpu-ns/op") }()
+	defer reportCPU(b, cpuTime())
 	for i := 0; b.Loop(); i++ {
 		if i == len(inputs) {
 			i = 0
@@ -95,6 +98,15 @@ func benchmarkOn(b *testing.B, set *rules.Ruleset, inputs []*rules.Input, mayFai
 func BenchmarkMainJob(b *testing.B) {
 	for _, size := range []int{100, 560, 10_000, 500_000} {
 		b.Run(fmt.Sprint(size, "B"), func(b *testing.B) { benchmark(b, size, mainJob()...) })
+	}
+}
+
+// BenchmarkStandardDecode is a yardstick for the machine: what it costs just to decode an event into a map.
+func BenchmarkStandardDecode(b *testing.B) {
+	text := []byte(event(rand.New(rand.NewPCG(1, 2)), 560))
+	defer reportCPU(b, cpuTime())
+	for b.Loop() {
+		fullDecode(text)
 	}
 }
 

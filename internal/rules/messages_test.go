@@ -43,6 +43,20 @@ func TestMistakesAreRefusedWithAHint(t *testing.T) {
 	})
 }
 
+func TestWhatOnlyLooksLikeAMistakeIsAccepted(t *testing.T) {
+	compile(t,
+		row{"source_topic": "events.*", "target_topic": "item.added"},
+		row{"filter": "true", "target_key": `"fixed"`},
+		row{"filter": `this.word == "this" && this.host != "www.this.example" && this.note != "Read this. Then that."`},
+		row{"filter": "this.code contains `this.id`"},
+		row{"filter": `this.end-this.start > 1 && this.n-1 > 0 && this.n-len(this.a) > 0 && this.start - offset > 0`},
+		row{"filter": `this.a == 1 && this.b == 2 || this.a == 2 // 10 is the old code`},
+		row{"filter": `!this.a == true && this.url startsWith "http://1"`},
+		row{"transform": `pick(this, this.fields)`},
+		row{"transform": `let key = this.key; key.id`},
+	)
+}
+
 func TestFailuresNameTheFieldAndNeverItsValue(t *testing.T) {
 	checkMessages(t, "testdata/failed.txt", func(column, text string) *rules.Error {
 		expr, this, _ := strings.Cut(text, " <- ")

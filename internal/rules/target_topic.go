@@ -76,6 +76,9 @@ func compileTargetTopic(compiler *program.Compiler, template string, column prog
 		if err != nil {
 			return nil, err
 		}
+		if expr.IsConstant() {
+			return nil, fault.New(fault.Rule, "this part reads nothing of the record").Hinted(computedPart).At(column.Offset)
+		}
 		parts, rest = append(parts, topicPart{text, expr}), inside[end+2:]
 	}
 }

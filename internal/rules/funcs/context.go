@@ -82,7 +82,7 @@ func remembered(name string, prepare func(text string) (*Value, error)) Param {
 // read gives an argument's text, and counts the work of going through it.
 func (c *Context) read(arg *Value) string {
 	text := arg.Text()
-	c.Spend(len(text) / 32)
+	c.SpendBytes(len(text))
 	return text
 }
 

@@ -184,6 +184,7 @@ func (k *checker) binary(at int, t *ast.BinaryNode) *node {
 		}
 		k.condition(x)
 		k.condition(y)
+		k.lintLogic(n)
 	case "??":
 		n.form, n.kinds = coalesceForm, x.kinds|y.kinds
 	case "+", "-", "*", "/", "%":

@@ -48,6 +48,9 @@ type Expr struct {
 	Guard  *Guard  // of a condition, if it has one
 }
 
+// IsConstant says whether an expression gives the same for every record.
+func (e *Expr) IsConstant() bool { return e.path == nil && e.program == nil && e.pieces == nil }
+
 // Compile checks and compiles an expression.
 func (c *Compiler) Compile(source string, column Column) (*Expr, *fault.Error) {
 	root, err := c.check(source, column)

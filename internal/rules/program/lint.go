@@ -23,17 +23,20 @@ func (k *checker) condition(n *node) {
 			err.Hint = `for one of several values write x in ["a", "b"], and for a default, a ?? b`
 		}
 		k.refuse(n.at, err)
-	case n.form == constantForm && !n.written:
+	case n.form == constantForm && (!n.written || n.constant == nil):
 		k.refuse(n.at, fault.New(fault.Rule, "the condition is always %t", n.constant == value.True).
 			Hinted("it reads nothing of the record: a field is this.name, with no quotes"))
 	}
 }
 
-var interpolation = regexp.MustCompile(`^this[.\[]\S|\{[{!]?\s*this\.`)
+var interpolation = regexp.MustCompile(`(^|[^\w./@-])this(\.[\pL_]|\[)`)
 
 func (k *checker) lintText(t *ast.StringNode) {
 	at := t.Location().From
-	if strings.Contains(t.Value, "this") && k.source[at] != '`' && interpolation.MatchString(t.Value) {
+	if !strings.Contains(t.Value, "this") || k.source[at] == '`' {
+		return
+	}
+	if interpolation.MatchString(t.Value) || t.Value == "this" && len(k.source) == len(`"this"`) {
 		k.refuse(at, fault.New(fault.Rule, "this is plain text, and reads nothing of the record").
 			Hinted("write this.name outside the quotes, and join text with +; if the text is meant, put it in backquotes"))
 	}
@@ -136,6 +139,26 @@ func (k *checker) lintIn(at int, x, collection *node) {
 	}
 	if kinds != 0 && x.kinds&^value.Nil != 0 && kinds&(x.kinds|value.Nil) == 0 {
 		k.refuse(at, errCompare(x.kinds, kinds))
+	}
+}
+
+// lintLogic refuses x == "a" && x == "b", and x != "a" || x != "b".
+func (k *checker) lintLogic(n *node) {
+	test, always, hint := funcs.Operators["=="], false, `x in ["a", "b"]`
+	if n.form == orForm {
+		test, always, hint = funcs.Operators["!="], true, `x not in ["a", "b"]`
+	}
+	x, y := n.args[0], n.args[1]
+	if x.form == n.form {
+		x = x.args[1]
+	}
+	if x.fn != test || y.fn != test || x.args[0].path == nil || y.args[0].path == nil || x.args[0].path.label != y.args[0].path.label ||
+		x.args[1].form != constantForm || y.args[1].form != constantForm {
+		return
+	}
+	k.folder.Reset(value.MaxSteps)
+	if same, _ := k.folder.Equal(x.args[1].constant, y.args[1].constant); !same {
+		k.refuse(n.at, fault.New(fault.Rule, "the condition is always %t", always).Hinted("write %s", hint))
 	}
 }
 
