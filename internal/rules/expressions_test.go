@@ -3,7 +3,7 @@ package rules_test
 import (
 	"cmp"
 	"fmt"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -155,7 +155,7 @@ func TestPlainExpressionsMeanWhatTheyDoInExpr(t *testing.T) {
 
 func TestAFunctionOnNilGivesNil(t *testing.T) {
 	for name, f := range funcs.Functions {
-		if strings.Contains(" try merge fail toJSON secret ", " "+name+" ") {
+		if slices.Contains([]string{"try", "merge", "fail", "toJSON", "secret"}, name) {
 			continue
 		}
 		for i := range f.Params {
@@ -187,7 +187,6 @@ func call(f *funcs.Func, arg func(i int) string) string {
 // Every function and operator, on every mix of awkward arguments.
 func TestNoArgumentCrashesAFunctionOrLeaksIntoAnError(t *testing.T) {
 	awkward := []string{`0`, `-1`, `1.5`, `-9223372036854775808`, `1e300`, `""`, `"confidential"`, `"s"`, `"15:04"`, `"\ud83d"`, `true`, `[]`, `[[1,"confidential"],null]`, `{"confidential":{}}`}
-	kinds := regexp.MustCompile(`^(` + strings.Join([]string{string(fault.Type), string(fault.Number), string(fault.Argument), string(fault.JSON), string(fault.Limit), string(fault.Fail)}, "|") + `)$`)
 	for _, all := range []map[string]*funcs.Func{funcs.Functions, funcs.Methods, funcs.Operators} {
 		for _, f := range all {
 			if f.Gives&^value.Any != 0 {
@@ -205,7 +204,7 @@ func TestNoArgumentCrashesAFunctionOrLeaksIntoAnError(t *testing.T) {
 				this := fmt.Sprintf("[%s,%s,%s]", awkward[n%len(awkward)], awkward[n/len(awkward)%len(awkward)], awkward[n/len(awkward)/len(awkward)])
 				if err := runner.Apply(nil, input(this))[0].Err; err != nil {
 					e := must(as(err))
-					if !kinds.MatchString(string(e.Kind)) || strings.Contains(e.Error(), "confidential") {
+					if e.Kind == fault.Internal || e.Kind == fault.Rule || strings.Contains(e.Error(), "confidential") {
 						t.Fatalf("%s on %s: %v", source, this, e)
 					}
 				}

@@ -29,20 +29,23 @@ var Families = []Family{
 	{"Methods of times and durations", timeMethods},
 }
 
-// Functions and Methods are by name.
-var Functions, Methods = func() (functions, methods map[string]*Func) {
-	functions, methods = map[string]*Func{}, map[string]*Func{}
+// The declarations by name.
+var (
+	Functions = byName(false)
+	Methods   = byName(true)
+)
+
+func byName(methods bool) map[string]*Func {
+	named := map[string]*Func{}
 	for _, family := range Families {
 		for _, f := range family.Funcs {
-			if f.Method {
-				methods[f.Name] = f
-			} else {
-				functions[f.Name] = f
+			if f.Method == methods {
+				named[f.Name] = f
 			}
 		}
 	}
-	return functions, methods
-}()
+	return named
+}
 
 const introduction = `# Functions
 

@@ -13,7 +13,7 @@ var controlFuncs = []*Func{
 	{
 		Name: "lookup",
 		Doc: "Gives the row of a table that has this key, or nil. A number finds its digits, so `7` finds `\"7\"`. " +
-			"The table is one of the processor's `tables`.",
+			"Letter case and spaces count. The table is one of the processor's `tables`.",
 		Examples: []Example{
 			{Expr: `lookup("cities", this.city).name`, This: `{"city":21}`, Want: `"上海"`},
 			{Expr: `lookup("cities", "none")`, Want: `null`},

@@ -7,7 +7,7 @@ import (
 	"github.com/sluice/sluice/internal/rules/fault"
 )
 
-var usualLayouts = []string{time.RFC3339, time.DateTime, time.DateOnly, time.TimeOnly, time.RFC822, time.RFC850, time.RFC1123, time.RFC1123Z}
+var usualLayouts = []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", time.DateOnly, time.TimeOnly, time.RFC822, time.RFC850, time.RFC1123, time.RFC1123Z}
 
 func date(c *Context, args []*Value) (*Value, error) {
 	text, layouts, zone := c.read(args[0]), usualLayouts, time.UTC

@@ -152,7 +152,7 @@ func regexReplace(c *Context, args []*Value) (*Value, error) {
 	if !p.spend(c, args[0]) {
 		return nil, value.ErrExhausted()
 	}
-	all, err := p.findAll(c, text)
+	all, err := p.findAll(c, text, 2*time.Second)
 	if err != nil {
 		return nil, err
 	}
@@ -171,14 +171,14 @@ func regexReplace(c *Context, args []*Value) (*Value, error) {
 
 // findAll searches a long text in growing rounds. One search is linear, but with a pattern such as a*b|a each match
 // costs a search of all the rest, which no count of steps can foresee: only the clock shows it.
-func (p *pattern) findAll(c *Context, text string) ([][]int, error) {
-	const short, patience = 4 << 10, 2 * time.Second
+func (p *pattern) findAll(c *Context, text string, patience time.Duration) ([][]int, error) {
+	const short = 4 << 10
 	if len(text) <= short {
 		all := p.FindAllStringSubmatchIndex(text, -1)
 		c.Spend(len(all) * (2 + len(text)/64))
 		return all, nil
 	}
-	for most, start := 16, time.Now(); ; most *= 8 {
+	for most, start := 16, time.Now(); ; most *= 4 {
 		all := p.FindAllStringSubmatchIndex(text, most)
 		switch {
 		case !c.Spend(len(all) * (2 + p.NumSubexp()/4)):

@@ -12,7 +12,7 @@ import (
 var timeFuncs = []*Func{
 	{
 		Name: "date",
-		Doc: "Parses text as a time. With no layout it takes RFC 3339, `2006-01-02 15:04:05`, `2006-01-02`, `15:04:05` and the " +
+		Doc: "Parses text as a time. With no layout it takes RFC 3339 with or without its offset, `2006-01-02 15:04:05`, `2006-01-02`, `15:04:05` and the " +
 			"dates of mail and HTTP. Text with no offset is in `zone`, or in UTC. A clock time that the zone repeats is the " +
 			"first; one that it skips fails, as does an abbreviation that it does not use.",
 		Examples: []Example{

@@ -27,6 +27,11 @@ var timeMethods = []*Func{
 		func(c *Context, args []*Value) (*Value, error) { return c.Time(args[0].Time().In(args[1].Zone())) }, zoneParam),
 	timeMethod("UTC", "Gives the same instant in UTC.", `()`, `"2025-03-01T08:20:30.5Z"`, value.Time,
 		func(c *Context, args []*Value) (*Value, error) { return c.Time(args[0].Time().UTC()) }),
+	timeOperator("Add", "+", `(duration("1h"))`, `"2025-03-01T17:20:30.5+08:00"`, value.Time, durationParam),
+	timeOperator("Sub", "-", `(date("2025-03-01")).Seconds()`, `30030.5`, value.Duration, otherTime),
+	timeOperator("Before", "<", `(date("2025-03-02"))`, `true`, value.Bool, otherTime),
+	timeOperator("After", ">", `(date("2025-03-02"))`, `false`, value.Bool, otherTime),
+	timeOperator("Equal", "==", `(date("2025-03-01T08:20:30.5Z"))`, `true`, value.Bool, otherTime),
 	timeMethod("AddDate", "Adds on the calendar. A day past the month's end runs into the next month.", `(0, 0, -1)`, `"2025-02-28T16:20:30.5+08:00"`, value.Time,
 		func(c *Context, args []*Value) (*Value, error) {
 			return c.Time(args[0].Time().AddDate(intOf(args[1]), intOf(args[2]), intOf(args[3])))
@@ -52,7 +57,15 @@ var timeMethods = []*Func{
 	},
 }
 
-var durationParam = Param{Name: "duration", Accepts: value.Duration}
+var (
+	durationParam = Param{Name: "duration", Accepts: value.Duration}
+	otherTime     = Param{Name: "other", Accepts: value.Time}
+)
+
+func timeOperator(name, operator, call, want string, gives value.Kind, second Param) *Func {
+	return timeMethod(name, "Is `time "+operator+" "+second.Name+"`.", call, want, gives,
+		func(c *Context, args []*Value) (*Value, error) { return Operators[operator].Impl(c, args) }, second)
+}
 
 func timeMethod(name, doc, call, want string, gives value.Kind, impl func(*Context, []*Value) (*Value, error), params ...Param) *Func {
 	return &Func{Name: name, Method: true, Doc: doc, Examples: []Example{{Expr: exampleTime + "." + name + call, Want: want}},

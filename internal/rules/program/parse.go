@@ -45,7 +45,7 @@ func withoutHugeNumbers(source string) string {
 	tokens, _ := lexer.Lex(file.NewSource(source))
 	text := []rune(source)
 	for i, token := range tokens {
-		isKey := i > 0 && i+1 < len(tokens) && tokens[i+1].Value == ":" && strings.Contains("{,", tokens[i-1].Value)
+		isKey := i > 0 && i+1 < len(tokens) && tokens[i+1].Value == ":" && (tokens[i-1].Value == "{" || tokens[i-1].Value == ",")
 		digits := strings.ReplaceAll(token.Value, "_", "")
 		if _, err := strconv.ParseInt(digits, 10, 64); token.Kind == lexer.Number && errors.Is(err, strconv.ErrRange) && !isKey {
 			copy(text[token.From:token.To], []rune(strings.Repeat("0", token.To-token.From)))

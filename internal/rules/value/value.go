@@ -39,9 +39,9 @@ type Value struct {
 
 // rare holds what few values need, so that the many stay small.
 type rare struct {
-	fraction *big.Rat       // a number that is not small...
-	decimal  *apd.Decimal   // ...or the same, if it keeps its scale
-	zone     *time.Location //
+	fraction *big.Rat     // a number that is not small...
+	decimal  *apd.Decimal // ...or the same, if it keeps its scale
+	zone     *time.Location
 	index    map[string]int // a wide object's keys
 	opaque   any
 }
