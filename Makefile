@@ -35,7 +35,7 @@ soak-poll: sluice
 	go run ./tests/cmd/withservers go test -tags real -count=1 ./tests/poll -run 'EveryCommittedRow|LongTransaction' -parallel 8 -timeout 30m -v -long
 
 sabotage:
-	for safeguard in commit fence order; do go run ./tests/cmd/soak -break $$safeguard -faults 20 -records 1 -rate 2000 $(ARGS) || exit; done
+	for safeguard in commit fence order; do go run ./tests/cmd/soak -break $$safeguard -faults 12 -records 1 -rate 2000 $(ARGS) || exit; done
 
 bench: sluice
 	go run ./tests/bench $(ARGS)

@@ -43,7 +43,7 @@ func (l *lab) generate(cores string, n int) (time.Duration, error) {
 		event++
 	}
 	// The results are dropped, but first the rules' work on one of each batch is compared with what is due.
-	verify := fmt.Sprintf("root = if content() != %q { throw(\"a wrong result\") }", w.Results(event)[0].Value())
+	verify := fmt.Sprintf(`root = if this != %s { throw("a wrong result: " + content()) }`, w.Results(event)[0].Value())
 	err := workload.WriteYAML(path, fields{
 		"http": fields{"enabled": false},
 		"input": fields{"generate": fields{
@@ -56,7 +56,7 @@ func (l *lab) generate(cores string, n int) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	return l.timed(cores, os.DevNull, os.DevNull, "run", path)
+	return l.timed(cores, os.DevNull, l.file(".log"), "run", path)
 }
 
 // timed runs a Sluice command from one file to another.
@@ -76,7 +76,8 @@ func (l *lab) timed(cores, from, to string, args ...string) (time.Duration, erro
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = append(os.Environ(), "IN=", "OUT="), stdin, stdout, &stderr
 	began := time.Now()
 	if err := cmd.Run(); err != nil {
-		return 0, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
+		output, _ := os.ReadFile(to)
+		return 0, fmt.Errorf("%s: %w\n%.2000s%.2000s", cmd, err, &stderr, output)
 	}
 	return time.Since(began), nil
 }
@@ -111,7 +112,7 @@ func tryPart(l *lab) error {
 func (l *lab) filter(w workload.Workload, wrap, unwrap func([]byte) []byte, args ...string) ([]float64, error) {
 	n, from, to := *records/40, l.file(".in"), l.file(".out")
 	var lines []byte
-	for i := range n {
+	for i := range n + 1 { // the stock blobl command may exit before it has printed its last line
 		lines = append(append(lines, wrap(w.Feed.Value(i))...), '\n')
 	}
 	if err := os.WriteFile(from, lines, 0o600); err != nil {
@@ -127,7 +128,8 @@ func (l *lab) filter(w workload.Workload, wrap, unwrap func([]byte) []byte, args
 	}
 	defer results.Close()
 	check := checker.New(w, "", n)
-	for scanner := bufio.NewScanner(results); scanner.Scan(); {
+	scanner := bufio.NewScanner(results)
+	for i := 0; i < n && scanner.Scan(); i++ {
 		check.Observe(&kgo.Record{Topic: "out", Value: unwrap(scanner.Bytes())})
 	}
 	return []float64{float64(n) / took.Seconds()}, check.Verdict(nil).Err()
