@@ -38,6 +38,7 @@ const (
 func (r *rule) compile(compiler *program.Compiler) (faults Errors) {
 	note := func(column string, err *Error) {
 		if err != nil {
+			err.Kind = fault.Rule
 			faults = append(faults, r.place(column, err))
 		}
 	}

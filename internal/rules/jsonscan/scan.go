@@ -189,7 +189,14 @@ func numberEnd(src string, i int) int {
 	return end
 }
 
+// digitsEnd goes eight bytes at a time, as the end of a loop over single digits is a branch that the CPU cannot foresee.
 func digitsEnd(src string, i int) int {
+	for ; i+8 <= len(src); i += 8 {
+		w := word(src[i:]) ^ ones*'0'
+		if others := (w&low + ones*(0x80-10) | w) & top; others != 0 {
+			return i + bits.TrailingZeros64(others)/8
+		}
+	}
 	for uint(i) < uint(len(src)) && src[i]-'0' <= 9 {
 		i++
 	}

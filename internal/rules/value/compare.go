@@ -3,6 +3,7 @@ package value
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"strings"
 
 	"github.com/sluice/sluice/internal/rules/fault"
@@ -105,13 +106,29 @@ func (a *Arena) compareNumbers(x, y *Value) (int, error) {
 		}
 	}
 	if x.small() && y.small() {
-		if p, q, _, ok := align(x, y); ok {
-			return cmp.Compare(p, q), nil
-		}
+		return compareSmall(x, y), nil
+	}
+	if p, q := x.asAPD(), y.asAPD(); p != nil && q != nil {
+		a.Spend(bigSteps + (p.Coeff.BitLen()+q.Coeff.BitLen())/4)
+		return p.Cmp(q), nil
 	}
 	p, q, err := a.fractions(x, y)
 	if err != nil {
 		return 0, err
 	}
 	return p.Cmp(q), nil
+}
+
+// compareSmall cross-multiplies in 128 bits, which cannot overflow.
+func compareSmall(x, y *Value) int {
+	if x.den == y.den || (x.num < 0) != (y.num < 0) {
+		return cmp.Compare(x.num, y.num)
+	}
+	pHigh, pLow := bits.Mul64(uint64(abs(x.num)), uint64(y.den))
+	qHigh, qLow := bits.Mul64(uint64(abs(y.num)), uint64(x.den))
+	order := cmp.Or(cmp.Compare(pHigh, qHigh), cmp.Compare(pLow, qLow))
+	if x.num < 0 {
+		return -order
+	}
+	return order
 }

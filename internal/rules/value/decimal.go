@@ -49,7 +49,7 @@ func (a *Arena) Rescale(v *Value, scale int) (*Value, error) {
 	}
 	if v.flags&decimal != 0 {
 		d := new(apd.Decimal)
-		_, err := roundingContext.Quantize(d, v.apd(), int32(-scale))
+		_, err := roundingContext.Quantize(d, v.asAPD(), int32(-scale))
 		return a.fromDecimal(d, err)
 	}
 	r, _, err := a.fractions(v, v)
@@ -79,7 +79,7 @@ func (a *Arena) calculateDecimal(op Operation, x, y *Value) (_ *Value, err error
 			}
 		}
 	}
-	p, q, d := x.apd(), y.apd(), new(apd.Decimal)
+	p, q, d := x.asAPD(), y.asAPD(), new(apd.Decimal)
 	switch op {
 	case '+':
 		_, err = exactContext.Add(d, p, q)
@@ -111,11 +111,15 @@ func decimalOf(num *big.Int, scale int) *apd.Decimal {
 	return apd.NewWithBigInt(new(apd.BigInt).SetMathBigInt(num), int32(-scale))
 }
 
-func (v *Value) apd() *apd.Decimal {
-	if v.small() {
+// asAPD gives any decimal, and any small number over a power of ten; for others, nil.
+func (v *Value) asAPD() *apd.Decimal {
+	switch {
+	case v.small() && scaleOf(v.den) >= 0:
 		return apd.New(v.num, int32(-scaleOf(v.den)))
+	case v.rare != nil:
+		return v.rare.decimal
 	}
-	return v.rare.decimal
+	return nil
 }
 
 func (a *Arena) fromDecimal(d *apd.Decimal, err error) (*Value, error) {

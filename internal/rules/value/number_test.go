@@ -118,6 +118,9 @@ func TestDecimalsAgreeWithTheLibrary(t *testing.T) {
 			'+': exact.Add, '-': exact.Sub, '*': exact.Mul, '%': exact.Rem, '/': division.Quo}[op](want, p, q)
 		require.NoError(t, err, story)
 		require.Zero(t, exactly(want.String()).Cmp(exactly(got.Text())), "%s: %s is not %s", story, got.Text(), want)
+		order, err := a.Compare(got, x)
+		require.NoError(t, err, story)
+		require.Equal(t, want.Cmp(p), order, story)
 		checkRescale(t, &a, got, exactly(got.Text()), r.IntN(22), story)
 		if op != '/' && p.Exponent <= 0 && q.Exponent <= 0 && !want.IsZero() {
 			require.Equal(t, want.Text('f'), got.Text(), story)
