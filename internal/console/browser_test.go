@@ -130,7 +130,7 @@ func TestThePlaygroundAnswersAsOneTypesAndChangesNothing(t *testing.T) {
 	// By keyboard alone: past the logo to the third view, into its search box, and on to the first rule's button.
 	p.press(strings.Repeat(kb.Tab, 4) + kb.Enter)
 	p.await("h1", "Rules")
-	p.press("/heartbeat")
+	p.search("heartbeat")
 	p.await(".rule h3", `^clean$`)
 	p.await(".results", `in all`)
 	p.press(kb.Tab + kb.Tab + kb.Enter)
@@ -231,10 +231,10 @@ func TestTenThousandRulesOnFiveHundredTopicsStayReadable(t *testing.T) {
 	}
 
 	p.visit("overview")
-	p.press("/table_499")
+	p.search("table_499")
 	p.await(".node .name", `(?s)^cdc\.shop\.table_499\n.*warehouse\.part_199$`)
 	p.visit("rules")
-	p.press("/route-9999")
+	p.search("route-9999")
 	p.await(".rule h3", `^route-9999$`)
 	p.focus(".rule .button")
 	p.press(kb.Enter)

@@ -112,6 +112,14 @@ func (p *page) focus(selector string) {
 	eval[bool](p, `document.querySelector(%q).focus(), true`, selector)
 }
 
+// search goes to the search box by its shortcut. Unlike a keyboard, chromedp types a key that the page has consumed.
+func (p *page) search(text string) {
+	p.t.Helper()
+	p.press("/")
+	require.Equal(p.t, 1, p.count("[type=search]:focus"))
+	p.retype(":focus", text)
+}
+
 // retype replaces the text of a field, key by key.
 func (p *page) retype(selector, text string) {
 	p.t.Helper()

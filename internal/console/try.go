@@ -73,6 +73,10 @@ func (a *api) serveTry(w http.ResponseWriter, r *http.Request, s *stage.Stage) {
 		return
 	}
 	explained, err := s.Try(t.rows(s.View().Rules), t.source())
+	if _, refused := errors.AsType[rules.Errors](err); err != nil && !refused {
+		http.Error(w, "The rule cannot be tried yet: "+err.Error(), http.StatusServiceUnavailable)
+		return
+	}
 	reply(w, encode(outcomeOf(explained, err)))
 }
 

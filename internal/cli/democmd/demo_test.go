@@ -50,6 +50,8 @@ func TestANewcomerCanFollowTheGuide(t *testing.T) {
 	}()
 	harness.Eventually(t, "the guide", func() bool { return demo.Exited() || strings.Contains(demo.Log(), "In another terminal") })
 
+	assert.Regexp(t, `Console  http://127\.0\.0\.1:\d+\n`, demo.Log())
+
 	commands := regexp.MustCompile(`(?m)^  `+regexp.QuoteMeta(binary)+` .*`).FindAllString(demo.Log(), -1)
 	answers := []string{
 		"Rows changed: 1", `"email":"us\*+\.com"`,

@@ -1,11 +1,11 @@
 import { h, patch } from "./dom.js";
 import { failuresView } from "./failures.js";
 import { duration } from "./format.js";
-import { follow, model, stageIndex } from "./model.js";
+import { follow, model } from "./model.js";
 import { notices, status } from "./notices.js";
 import { overviewView } from "./overview.js";
 import { playgroundView } from "./playground.js";
-import { change, link, route } from "./route.js";
+import { change, link, param, route } from "./route.js";
 import { rulesView } from "./rules.js";
 import { topicsView } from "./topics.js";
 
@@ -48,7 +48,7 @@ function header(current, { tone, text }) {
 }
 
 function stageChooser(stages) {
-  return h("select", { "aria-label": "Rules processor", value: String(stageIndex()), onchange: (e) => change({ stage: e.target.value }) },
+  return h("select", { "aria-label": "Rules processor", value: param("stage") ?? "0", onchange: (e) => change({ stage: e.target.value }) },
     stages.map((stage, i) => h("option", { value: String(i) }, stage.label || `processor ${i + 1}`)));
 }
 

@@ -1,10 +1,11 @@
 // What is typed into the playground, and its outcome. It stays in this page's memory: a record may be private.
 
 import { redraw } from "./dom.js";
-import { call, model, sources, stageIndex } from "./model.js";
+import { call, model, sources } from "./model.js";
 import { expressions } from "./rules.js";
 
 export const draft = {
+  stage: null,
   opened: null, // what the URL asked for when the rule was taken
   replaces: "", // the id of the live rule that is being edited
   rule: {},
@@ -20,10 +21,10 @@ let [asked, busy] = [null, false];
 
 /** open starts from a live rule, or from a new one if id is not one's. It does so once for each request. */
 export function open(id, topic) {
-  const opened = JSON.stringify([stageIndex(), id, topic, model.rules.length > 0]);
-  if (opened === draft.opened || (id == null && draft.replaces)) return;
+  const opened = JSON.stringify([id, topic, model.rules.length > 0]);
+  if (draft.stage === model.stageIndex && (opened === draft.opened || (id == null && draft.replaces))) return;
   const live = id == null ? model.rules[0] : model.rules.find((rule) => rule.id === id);
-  Object.assign(draft, { opened, replaces: live?.id ?? "", rule: { ...(live ?? { id: "new-rule", priority: 0, stop: false, enabled: true }) } });
+  Object.assign(draft, { stage: model.stageIndex, opened, replaces: live?.id ?? "", rule: { ...(live ?? { id: "new-rule", priority: 0, stop: false, enabled: true }) } });
   if (topic || draft.madeUp || !draft.record.topic) draft.record.topic = topic || topicFor(draft.rule);
   if (draft.madeUp) draft.record.value = madeUpValue(draft.rule);
 }
@@ -35,15 +36,16 @@ function topicFor(rule) {
   return (glob.includes("*") && known) || glob.replaceAll("*", "example");
 }
 
-/** madeUpValue has each field that a rule reads: a number where it is compared with one, and else the field's name. */
+/** madeUpValue has each field that a rule and its neighbours read: a number where it is compared with one, else its name. */
 function madeUpValue(rule) {
-  const source = [...expressions, "target_topic"].map((name) => rule[name] ?? "").join("\n");
+  const rules = [rule, ...model.rules.filter((other) => other.source_topic === rule.source_topic).slice(0, 20)];
+  const source = rules.flatMap((r) => [...expressions, "target_topic"].map((name) => r[name] ?? "")).join("\n");
   const value = Object.create(null);
-  for (const [, path, number] of source.matchAll(/\bthis\.([\w.]*\w)(?:\)?\s*[<>]=?\s*(\d+))?/g)) {
+  for (const [, path, operator, number] of source.matchAll(/\bthis\.([\w.]*\w)(?:\)?\s*([<>=]=?)\s*(\d+))?/g)) {
     const names = path.split(".");
     const last = names.pop();
     const parent = names.reduce((at, name) => (at[name] = typeof at[name] === "object" ? at[name] : Object.create(null)), value);
-    parent[last] ??= number ? Number(number) + 1 : /(^|_)id$/.test(last) ? 1 : last;
+    parent[last] ??= number ? Number(number) + ({ ">": 1, "<": -1 }[operator] ?? 0) : /(^|_)id$/.test(last) ? 1 : last;
   }
   return JSON.stringify(value, null, 2);
 }
@@ -63,11 +65,11 @@ function request() {
 /** tryDraft asks again if the draft or the live snapshots have changed. One call is under way at most. */
 export async function tryDraft() {
   const body = request();
-  const question = JSON.stringify([body, stageIndex(), model.stage.snapshots.map((s) => s.version), !model.error]);
+  const question = JSON.stringify([body, model.stageIndex, model.stage.snapshots.map((s) => s.version), !model.error]);
   if (busy || question === asked) return;
   [asked, busy] = [question, true];
   try {
-    Object.assign(draft, { outcome: await call(`stages/${stageIndex()}/tries`, body), error: null });
+    Object.assign(draft, { outcome: await call(`stages/${model.stageIndex}/tries`, body), error: null });
   } catch (error) {
     Object.assign(draft, { outcome: null, error: error.message });
   }

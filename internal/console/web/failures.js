@@ -18,7 +18,7 @@ export function failuresView() {
       : empty(all.length ? "Nothing matches." : "No rule has failed on a record.")),
     card("Dead letters", null, letters.length
       ? [
-        table("letters", letters, { title: "Refused by", show: (row) => row.name }, [
+        table("letters", letters, { title: "Cause", show: (row) => row.name }, [
           { title: "Rate", value: (row) => row.rate, show: rate },
           { title: "Committed", value: (row) => row.total },
         ]),
@@ -32,7 +32,7 @@ function failure(f) {
   const { rule, kind } = f.fault;
   return h("li.failure",
     h("div.heading",
-      h("h3", plural(f.count, "failure")), tag(kind, "bad"), h("span.hint", `last ${ago(f.last, model.state.at)}`),
+      h("h3", plural(f.count, "failure")), tag(kind, "bad"), h("span.hint", `the latest ${ago(f.last, model.state.at)}`),
       h("div.tools", model.rules.some((r) => r.id === rule) &&
         h("a.button", { href: link("playground", { rule, topic: f.topic }), "aria-label": `Try ${rule}` }, "Try"))),
     fault(f.fault),

@@ -3,7 +3,8 @@
 import { h, svg } from "./dom.js";
 import { rate, short } from "./format.js";
 import { columns, graph } from "./graph.js";
-import { card, empty, search } from "./parts.js";
+import { model } from "./model.js";
+import { card, empty, overflow, overflowNote, search } from "./parts.js";
 import { here, link, param } from "./route.js";
 
 const [nodeHeight, nodeGap] = [48, 8]; // as in views.css
@@ -25,20 +26,23 @@ export function flowCard() {
   const width = widths(links);
   return card("Flow", tools, h("div.flow", nodes.map((column, i) => [
     i > 0 && ribbons(links[i - 1], middle, height, width),
-    h("div.column", h("h3", titles[i]), h("ul", column.map((node) => h("li", nodeBox(node, columns[i]))))),
-  ])));
+    h("div.column", h("h3", titles[i]),
+      h("ul", column.length ? column.map((node) => h("li", nodeBox(node, columns[i]))) : h("li.hint", "None"))),
+  ])), overflowNote());
 }
 
 const heightOf = (column) => column.length * (nodeHeight + nodeGap) - nodeGap;
 
 function nodeBox(node, column) {
   const chosen = param(column) === node.id;
+  const { written } = model.state;
+  const unwritten = column === "target" && node.id && node.id !== overflow && written.size > 0 && !written.get(node.id);
   const elsewhere = { failed: "failures", rest: column === "rule" ? "rules" : "topics" }[node.tone];
   const href = node.tone ? elsewhere && link(elsewhere) : here({ [column]: chosen ? null : node.id });
   return h(`${href ? "a" : "div"}.node.${node.tone ?? ""}`, { href, title: node.title, "aria-current": chosen && "true" },
     h("span.name", node.title),
     h(`span.rate.${node.rate ? "" : "zero"}`, rate(node.rate)),
-    h("span.detail", `${short(node.total)} in all`, node.lag > 0 && ` · lag ${short(node.lag)}`));
+    h("span.detail", `${short(node.total)} in all`, node.lag > 0 && ` · lag ${short(node.lag)}`, unwritten && " · none committed"));
 }
 
 /** widths gives a link's width, on one scale for both gaps. When nothing flows, it shows what has. */

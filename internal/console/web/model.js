@@ -9,7 +9,8 @@ const historyLength = 3_600_000;
 
 export const model = {
   state: null, // as in state.go
-  stage: null, // the chosen one of state.stages
+  stageIndex: 0, // in state.stages
+  stage: null,
   rules: [], // of that stage
   points: [], // as in history.go
   error: null, // why the process did not answer
@@ -17,8 +18,6 @@ export const model = {
 
 let readings = []; // the counters at each refresh within rateWindow, oldest first
 let rulesKey;
-
-export const stageIndex = () => (model.state?.stages[Number(param("stage"))] ? Number(param("stage")) : 0);
 
 export async function call(path, body) {
   const request = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
@@ -52,14 +51,14 @@ async function refresh() {
 
 async function chooseStage() {
   const { state } = model;
-  const index = stageIndex();
+  const index = state.stages[Number(param("stage"))] ? Number(param("stage")) : 0;
   const stage = state.stages[index] ?? null;
   const key = `${index} ${stage?.snapshots[0].version}`;
   if (key !== rulesKey) {
     model.rules = stage ? await call(`stages/${index}/rules`) : [];
     rulesKey = key;
   }
-  model.stage = stage;
+  Object.assign(model, { stage, stageIndex: index });
   const usable = (r) => r.index === index && r.at < state.at && r.at >= state.at - rateWindow - refreshEvery / 2;
   readings = [...readings.filter(usable), { index, at: state.at, counters: countersOf(state, stage) }];
 }

@@ -7,6 +7,7 @@ import { refusal, sourceName } from "./parts.js";
 import { link } from "./route.js";
 
 const listed = 6;
+const staleAfter = 900; // seconds, as in the alert rules
 
 const notice = (tone, view, title, ...body) => ({
   tone, view, everywhere: !view,
@@ -19,7 +20,7 @@ export function notices() {
     return [notice("bad", null, "Sluice does not answer",
       h("p", state && `This is how things stood at ${clock(state.at)}. `, `The page keeps trying. (${error.trim()})`))];
   }
-  return state ? [waits(state), state.stages.map(snapshots), waiting(state), lost(state), retries(), polls(state)].flat(3).filter(Boolean) : [];
+  return state ? [waits(state), state.stages.map(snapshots), waiting(state), stalled(state), failing(state), lost(state), retries(), polls(state)].flat(3).filter(Boolean) : [];
 }
 
 export function status(all) {
@@ -47,6 +48,8 @@ function snapshots(stage) {
         refusal(s.refusal)),
       s.cached && notice("warn", "rules", `The snapshot of ${name} comes from the cache`,
         h("p", "Its source has sent no good one since the start, so it may be out of date.")),
+      !s.refusal && !s.cached && s.age > staleAfter && notice("warn", "rules", `No snapshot of ${name} has come for ${duration(s.age)}`,
+        h("p", "Records flow under the last one. Unless its source is polled that rarely, the log says why it fails.")),
     ];
   });
 }
@@ -64,6 +67,21 @@ function waiting(state) {
       n > listed && h("li", `and ${count(n - listed)} more`)),
     h("p.hint", "The record can be neither written nor dead-lettered, and is tried again until it passes. Mend its ",
       h("a", { href: link("failures") }, "cause"), ", which the log names too. Other partitions flow."));
+}
+
+function stalled(state) {
+  const points = model.points.filter((p) => p.at > state.at - 30_000);
+  const explained = state.waits.length > 0 || state.waiting.length > 0;
+  return !explained && recent("seconds", 30) > 25 && points.every((p) => p.lag > 0 && p.in === 0) &&
+    notice("bad", "topics", "There are records to read, and none has been committed for 30 s",
+      h("p", "The log names what is being retried, and ", h("code", "sluice doctor CONFIG"), " checks the brokers and permissions."));
+}
+
+function failing(state) {
+  const [failed, all] = [recent("failed", 60), recent("in", 60)];
+  return !state.waiting.length && all > 0 && failed >= 10 && failed > 0.05 * all &&
+    notice("warn", "overview", `${count(100 * Math.min(failed / all, 1))}% of the last minute's records failed`,
+      h("p", h("a", { href: link("failures") }, "See the causes"), "."));
 }
 
 function lost(state) {

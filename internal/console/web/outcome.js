@@ -16,7 +16,7 @@ export function outcomeCard() {
       h("code", "secret"), " gives a stand-in, so keyed hashes differ from the real ones.")));
 }
 
-function summary({ refusal, failure, results, moreResults }) {
+export function summary({ refusal, failure, results, moreResults }) {
   const [tone, text] =
     refusal ? ["bad", "The rule would be refused"]
     : failure ? ["bad", "The record would fail"]
@@ -30,6 +30,7 @@ const details = (o) => [
   o.failure && fault(o.failure),
   o.results.map(result),
   o.moreResults > 0 && h("p.hint", `And ${count(o.moreResults)} more.`),
+  !o.refusal && !o.moreSteps && !o.steps.some(isEdited) && h("p.hint.part", "The rule's source_topic does not match the record's topic."),
   o.steps.length > 0 && [h("h3.part", "Verdicts"), h("ol.steps", o.steps.map(step))],
   o.moreSteps > 0 && h("p.hint", `And ${plural(o.moreSteps, "more rule")}.`),
 ];
@@ -41,8 +42,11 @@ function result(r) {
     h("pre", { tabindex: 0 }, r.value == null ? h("i", "a tombstone") : pretty(r.value)));
 }
 
+const isEdited = (s) => s.rule === draft.rule.id.trim();
+
 function step(s) {
+  const reads = new Map(s.reads?.map((read) => [`${read.expr} ${read.value}`, read])); // several columns may read the same
   return h("li",
-    h("p", h("code.place", s.rule), tag(s.verdict, tones[s.verdict]), s.rule === draft.rule.id && h("span.hint", "the rule being edited")),
-    s.reads && h("dl", s.reads.map((read) => [h("dt", { title: read.column }, read.expr), h("dd", h("code", highlight(read.value)))])));
+    h("p", h("code.place", s.rule), tag(s.verdict, tones[s.verdict]), isEdited(s) && h("span.hint", "the rule being edited")),
+    h("dl", [...reads.values()].map((read) => [h("dt", read.expr), h("dd", h("code", highlight(read.value)))])));
 }

@@ -1,6 +1,6 @@
 import { h } from "./dom.js";
 import { flowCard } from "./flow.js";
-import { ago, count, duration, plural, rate, short, unknown } from "./format.js";
+import { ago, count, duration, rate, short, unknown } from "./format.js";
 import { model, recent, recentRate } from "./model.js";
 import { card } from "./parts.js";
 import { buckets, plot, span, spans } from "./plot.js";
@@ -18,17 +18,17 @@ function tiles() {
     tile("Lag", link("topics", { "sources-by": "Lag" }), short(lag), "", lagNote(lag)),
     tile("Failed", link("failures"), short(recentRate("failed")), "/s", `${count(failed)} in the last hour`, recent("failed") > 0 && "bad"),
     tile("Rules", link("rules"), rules?.version ? count(rules.rows) : unknown, "",
-      rules?.version ? `in force since ${ago(rules.since, state.at)}` : rules ? "not loaded yet" : "no rules processor"));
+      rules?.version ? `loaded ${ago(rules.since, state.at)}` : rules ? "not loaded yet" : "no rules processor"));
 }
 
 const tile = (title, href, value, unit, note, tone) =>
   h(`a.card.tile.${tone || ""}`, { href }, h("span.title", title), h("span.value", value, value !== unknown && h("small", unit)), h("span.note", note));
 
 function lagNote(lag) {
-  if (lag == null) return "no topic is read";
+  if (lag == null) return "no kafka_txn input";
   if (lag === 0) return "caught up";
   const speed = recentRate("in");
-  return speed ? `${duration(Math.ceil(lag / speed))} of work` : `${plural(lag, "offset")} to read`;
+  return speed ? `${duration(Math.ceil(lag / speed))} of work` : "offsets, and none is read";
 }
 
 function plots() {
@@ -42,8 +42,8 @@ function plots() {
       { title: "out", tone: "second", value: perSecond("out") },
       { title: "failed", tone: "failed", value: perSecond("failed") },
     ], short),
-    plot("Lag", data, [{ title: "offsets", tone: "first", value: (b) => b.lag }], short),
-    plot("Commit time", data, [
+    model.state.lag.size > 0 && plot("Lag", data, [{ title: "offsets", tone: "first", value: (b) => b.lag }], short),
+    recent("commits", 3600) > 0 && plot("Commit time", data, [
       { title: "mean", tone: "first", value: (b) => (b.sum("commits") ? b.sum("commitSeconds") / b.sum("commits") : null) },
     ], duration)));
 }

@@ -2,6 +2,7 @@
 
 import { h, redraw } from "./dom.js";
 import { byName, count } from "./format.js";
+import { model } from "./model.js";
 import { change, param } from "./route.js";
 
 const pageLength = 50;
@@ -15,6 +16,11 @@ export const tag = (text, tone = "") => h(`span.tag.${tone}`, text);
 /** What stands for an empty name. */
 export const sourceName = (topic) => topic || "(no topic)";
 export const targetName = (topic) => topic || "(left to the output)";
+
+export const overflow = "(other)"; // telemetry.Overflow
+
+export const overflowNote = () => model.stage?.flows.some((f) => f.target === overflow) &&
+  h("p.hint.foot", "Counts are kept for a bounded number of paths. Further ones count under (other), so a busy rule or target may look idle.");
 
 export const search = (label) =>
   h("input", {
@@ -51,9 +57,9 @@ export function table(id, rows, first, columns) {
       h("button", { onclick: () => change({ [`${id}-by`]: column?.title }) }, title));
   const cell = (column, value) => h(`td.${value ? (column.tone ?? "") : "zero"}`, (column.show ?? count)(value));
   return paged(id, sorted, (page) =>
-    h("div.scroll", h("table",
+    h("table",
       h("thead", h("tr", head(undefined, first.title), columns.map((c) => head(c, c.title)))),
-      h("tbody", page.map((row) => h("tr", h("th", { scope: "row" }, first.show(row)), columns.map((c) => cell(c, c.value(row)))))))));
+      h("tbody", page.map((row) => h("tr", h("th", { scope: "row" }, first.show(row)), columns.map((c) => cell(c, c.value(row))))))));
 }
 
 /** fault shows a rule's error as `sluice rules check` does: place, cause, caret and hint. */
@@ -63,7 +69,7 @@ export function fault(f) {
   return h("div.fault",
     h("p", place && h("code.place", place, f.column && h("span", ` · ${f.column}`)), f.cause),
     f.caret && h("pre.caret", { tabindex: 0 }, line, "\n", h("b", caret)),
-    f.hint && h("p.hint", h("b", "Hint "), f.hint));
+    f.hint && h("p.hint", h("b", "Hint: "), f.hint));
 }
 
 export const refusal = ({ faults, more }) => [faults.map(fault), more > 0 && h("p.hint", `And ${count(more)} more, which `, h("code", "sluice rules check"), " lists.")];

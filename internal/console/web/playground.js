@@ -1,7 +1,7 @@
 import { h, redraw } from "./dom.js";
 import { draft, open, tryDraft } from "./draft.js";
 import { model } from "./model.js";
-import { outcomeCard } from "./outcome.js";
+import { outcomeCard, summary } from "./outcome.js";
 import { card, check } from "./parts.js";
 import { change, param } from "./route.js";
 import { noStage } from "./rules.js";
@@ -12,7 +12,9 @@ export function playgroundView() {
   if (!model.stage) return noStage();
   open(param("rule"), param("topic"));
   tryDraft();
-  return [h("div.stack", ruleCard(), recordCard()), outcomeCard()];
+  // In a narrow window the result is out of sight, so its summary is pinned below the fields.
+  const pinned = draft.outcome && h("div.pinned", { "aria-hidden": "true" }, summary(draft.outcome));
+  return [h("div.stack", ruleCard(), recordCard(), pinned), outcomeCard()];
 }
 
 function ruleCard() {

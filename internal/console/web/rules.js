@@ -1,8 +1,8 @@
 import { h } from "./dom.js";
-import { ago, count, duration, plural, rate, short } from "./format.js";
+import { ago, count, plural, rate, short } from "./format.js";
 import { highlight } from "./highlight.js";
 import { counter, model } from "./model.js";
-import { card, empty, paged, search, sought, tag, targetName } from "./parts.js";
+import { card, empty, overflowNote, paged, search, sought, tag, targetName } from "./parts.js";
 import { link } from "./route.js";
 
 /** The columns that hold an expression, in the order in which they run. */
@@ -18,12 +18,13 @@ export function rulesView() {
     h("div.snapshots", model.stage.snapshots.map(snapshot)),
     card("In the order in which they run", search("Find in the rules"), found.length
       ? paged("shown", found, (page) => h("ol.rows", page.map(rule)))
-      : empty(model.rules.length ? "Nothing matches." : "No rules have loaded yet.")),
+      : empty(model.rules.length ? "Nothing matches." : "No rules have loaded yet."),
+      overflowNote()),
   ];
 }
 
 function snapshot(s) {
-  const source = s.cached ? "from the cache" : s.final ? "will not change" : `confirmed ${duration(Math.round(s.age))} ago`;
+  const source = s.cached ? "from the cache" : s.final ? "will not change" : `confirmed ${ago(0, s.age * 1000)}`;
   return h("section.card.snapshot",
     h("div.heading", h("h2", s.name), s.refusal ? tag("latest refused", "bad") : s.version ? tag("in force", "good") : tag("awaited", "warn")),
     s.version

@@ -1,5 +1,5 @@
 import { h } from "./dom.js";
-import { duration, rate } from "./format.js";
+import { ago, duration, rate } from "./format.js";
 import { counter, model, sources } from "./model.js";
 import { card, empty, search, sought, sourceName, table, targetName } from "./parts.js";
 import { link } from "./route.js";
@@ -26,8 +26,8 @@ export function topicsView() {
       { title: model.state.written.size ? "Committed" : "Results", value: (t) => t.total },
     ])),
     polls.length > 0 && card("Polls", null, list("polls", polls, { title: "Input", show: (p) => p.name }, [
-      { title: "Last good", value: (p) => p.age, show: (age) => `${duration(age)} ago` },
-      { title: "Waits for writers", value: (p) => p.writerWait, show: duration },
+      { title: "Last good", value: (p) => p.age, show: (age) => ago(0, age * 1000) },
+      { title: "Writer wait", value: (p) => p.writerWait, show: duration },
       { title: "Rows", value: (p) => p.rows },
       { title: "Failures", value: (p) => p.failures, tone: "bad" },
     ])),
