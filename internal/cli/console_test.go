@@ -51,7 +51,8 @@ func TestTheConsolesPasswordIsNeverShown(t *testing.T) {
 	awaitReadiness(t, r, http.StatusOK)
 	_, dump := r.Get("/debug/config/yaml")
 	echoed, _ := harness.Command(t, []string{"echo", r.Config})
-	assert.Contains(t, dump, "console")
+	assert.Contains(t, dump, "debug_endpoints")
+	assert.Contains(t, echoed, "console")
 	assert.NotContains(t, dump+echoed+r.Log(), password)
 
 	output, code := harness.Command(t, []string{"run", "--set", "console.password=horse", r.Config})

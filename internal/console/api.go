@@ -23,7 +23,7 @@ const stateLife = 900 * time.Millisecond
 type api struct {
 	process Process
 	started time.Time
-	history history
+	history *history
 	trying  chan struct{} // one try at a time, so that the playground never takes more than a core
 
 	mu       sync.Mutex
@@ -32,7 +32,7 @@ type api struct {
 }
 
 func newAPI(process Process) *api {
-	return &api{process: process, started: time.Now(), history: history{metrics: process.Metric}, trying: make(chan struct{}, 1)}
+	return &api{process: process, started: time.Now(), history: newHistory(process.Metric), trying: make(chan struct{}, 1)}
 }
 
 func (a *api) routes() http.Handler {

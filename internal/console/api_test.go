@@ -154,12 +154,13 @@ func TestTheHistoryKeepsAnHourOfGrowth(t *testing.T) {
 			require.Len(t, points, 1)
 			return points[0]
 		}
-		f.set("sluice_rules_records_total", 100)
+		f.set("sluice_rules_failed_total", 3)
 		first := next()
-		assert.Equal(t, point{At: first.At, Seconds: 2, In: 100}, first)
+		assert.Equal(t, point{At: first.At, Seconds: 2, Failed: 3}, first)
 
+		f.set("sluice_kafka_dead_letters_total", 4)
 		f.set("sluice_kafka_records_in_total", 70)
-		assert.InDelta(t, 70, next().In, 0, "what is committed takes over")
+		assert.InDelta(t, 1, next().Failed, 0, "what is committed takes over, and counts nothing twice")
 		f.set("sluice_kafka_records_in_total", 100)
 		f.set("sluice_kafka_lag", 5)
 		third := next()
@@ -171,7 +172,7 @@ func TestTheHistoryKeepsAnHourOfGrowth(t *testing.T) {
 }
 
 func TestTheConsoleReadsOnlyMetricsThatExist(t *testing.T) {
-	var declared, read []string
+	declared, read := []string{"input_received", "output_sent"}, []string{} // Benthos's own
 	for _, metric := range telemetry.Catalog() {
 		declared = append(declared, metric.Name)
 	}

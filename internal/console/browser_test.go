@@ -259,3 +259,46 @@ func TestAnotherPageCannotUseASignedInConsole(t *testing.T) {
 	p.do(chromedp.KeyEvent(kb.Enter), chromedp.WaitReady("pre"))
 	p.await("body", "Other web pages may not call the console")
 }
+
+func TestEachOfSeveralProcessorsCanBeChosen(t *testing.T) {
+	r := harness.Run(t, `
+input:
+  generate: { interval: 50ms, mapping: 'root.uid = 7' }
+pipeline:
+  processors:
+    - label: first
+      rules: { inline: [ { id: pass } ] }
+    - label: second
+      rules:
+        inline: [ { id: enrich, transform: 'lookup("users", this.uid)', priority: 5, stop: true }, { id: retired, enabled: false } ]
+        tables: { users: { key: id, inline: [ { id: 7, plan: gold } ] } }
+output:
+  drop: {}`+onAnyPort)
+	p := openPage(t, consoleOf(r))
+	p.await(".node", `pass`)
+	p.await(".tile", `Records in [1-9].* [1-9][\d.]*/s out`)
+	p.focus("header select")
+	p.press(kb.ArrowDown)
+	p.await(".node", `enrich`)
+	p.visit("rules?stage=1")
+	p.await(".snapshot", `(?i)table users.*1 row`)
+	p.look("tables")
+	p.visit("playground?stage=1&rule=enrich")
+	p.paste("[name=value]", `{"uid": 7}`)
+	p.await(".result", `"plan": "gold"`)
+}
+
+func TestAJobWithoutRulesStillShowsItsTopics(t *testing.T) {
+	pipeline := regexp.MustCompile(`(?s)pipeline:.*output:`).FindString(config.ETL)
+	j := startJob(t, strings.NewReplacer(pipeline, "output:", "dead_letter_topic: etl.dead", "topic: alerts"))
+	p := openPage(t, consoleOf(j.Replica))
+	p.await(".node", `(?s)events-web [1-9].*Pipeline [1-9].*alerts [1-9]`)
+	p.focus(".area")
+	p.press(kb.ArrowLeft)
+	p.await(".times b", `\d\d:\d\d:\d\d`)
+	p.look("no-rules")
+	for _, view := range views {
+		p.visit(view)
+	}
+	p.await(".empty", "runs no rules processor")
+}

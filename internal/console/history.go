@@ -22,7 +22,6 @@ type point struct {
 	Failed        float64  `json:"failed"`
 	Commits       float64  `json:"commits"`
 	CommitSeconds float64  `json:"commitSeconds"`
-	Aborts        float64  `json:"aborts"`
 	Restarts      float64  `json:"restarts"`
 	PollFailures  float64  `json:"pollFailures"`
 	Lag           *float64 `json:"lag"` // nil where no topic is read
@@ -39,8 +38,11 @@ type history struct {
 	points []point
 }
 
+func newHistory(m metrics) *history {
+	return &history{metrics: m, totals: map[string]float64{}, sampled: time.Now()}
+}
+
 func (h *history) keep(ctx context.Context) {
-	h.totals, h.sampled = map[string]float64{}, time.Now()
 	for tick := time.Tick(sampleEvery); ; {
 		select {
 		case <-ctx.Done():
@@ -52,20 +54,37 @@ func (h *history) keep(ctx context.Context) {
 }
 
 func (h *history) sample(now time.Time) {
-	p := point{
-		At:      now.UnixMilli(),
-		Seconds: now.Sub(h.sampled).Seconds(),
-		// Beside a stock input or output, the rules' own counts stand in for what is committed.
-		In:            h.growth("sluice_kafka_records_in_total", "sluice_rules_records_total"),
-		Out:           h.growth("sluice_kafka_records_out_total", "sluice_rules_results_total"),
-		Failed:        h.growth("sluice_kafka_dead_letters_total", "sluice_rules_failed_total"),
-		Commits:       h.growth("sluice_kafka_commits_total"),
-		CommitSeconds: h.growth("sluice_kafka_commit_seconds"),
-		Aborts:        h.growth("sluice_kafka_aborts_total"),
-		Restarts:      h.growth("sluice_kafka_restarts_total"),
-		PollFailures:  h.growth("sluice_poll_failures_total"),
+	m := h.metrics
+	lag, readsTopics := m.sum("sluice_kafka_lag")
+	// Beside a stock input or output, other counts stand in for what is committed.
+	in, committed := m.sum("sluice_kafka_records_in_total")
+	if !committed && !readsTopics {
+		in = m.atEdge("input_received", "root.input")
 	}
-	if lag, reported := h.metrics.sum("sluice_kafka_lag"); reported {
+	out, committed := m.sum("sluice_kafka_records_out_total")
+	if !committed {
+		out = m.atEdge("output_sent", "root.output")
+	}
+	failed, committed := m.sum("sluice_kafka_dead_letters_total")
+	if !committed {
+		failed, _ = m.sum("sluice_rules_failed_total")
+	}
+	counter := func(name string) float64 {
+		total, _ := m.sum(name)
+		return h.growth(name, total)
+	}
+	p := point{
+		At:            now.UnixMilli(),
+		Seconds:       now.Sub(h.sampled).Seconds(),
+		In:            h.growth("in", in),
+		Out:           h.growth("out", out),
+		Failed:        h.growth("failed", failed),
+		Commits:       counter("sluice_kafka_commits_total"),
+		CommitSeconds: counter("sluice_kafka_commit_seconds"),
+		Restarts:      counter("sluice_kafka_restarts_total"),
+		PollFailures:  counter("sluice_poll_failures_total"),
+	}
+	if readsTopics {
 		p.Lag = &lag
 	}
 	h.sampled = now
@@ -75,16 +94,11 @@ func (h *history) sample(now time.Time) {
 	h.points = append(h.points[max(0, len(h.points)+1-maxPoints):], p)
 }
 
-// growth is that of the first of these counters that anything reports.
-func (h *history) growth(names ...string) float64 {
-	for _, name := range names {
-		if total, reported := h.metrics.sum(name); reported {
-			grown := total - h.totals[name]
-			h.totals[name] = total
-			return max(grown, 0)
-		}
-	}
-	return 0
+// growth is never negative, though a total may drop when what is committed takes over from its stand-in.
+func (h *history) growth(key string, total float64) float64 {
+	grown := total - h.totals[key]
+	h.totals[key] = total
+	return max(grown, 0)
 }
 
 func (h *history) after(at int64) []point {

@@ -33,6 +33,16 @@ func (m metrics) sum(name string) (total float64, reported bool) {
 	return total, len(all) > 0
 }
 
+// atEdge adds up one of Benthos's counters under a path of the config, without the sources of rules and tables.
+func (m metrics) atEdge(name, root string) (total float64) {
+	for path, n := range m.by(name, "path") {
+		if strings.HasPrefix(path, root) && !strings.Contains(path, ".rules.") {
+			total += n
+		}
+	}
+	return total
+}
+
 // by adds up a metric's series for each value of one label.
 func (m metrics) by(name, labelName string) map[string]float64 {
 	sums := map[string]float64{}

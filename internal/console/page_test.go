@@ -143,7 +143,7 @@ func (p *page) look(name string) {
 		width        int64
 	}{{"narrow", "light", 375}, {"dark", "dark", 1280}, {"wide", "light", 1280}} {
 		p.resize(window.width, 800)
-		assert.Zero(p.t, eval[int](p, `Math.max(0, document.documentElement.scrollWidth - innerWidth)`), "%s, %s: pixels that stick out", name, window.name)
+		assert.Zero(p.t, eval[int](p, `Math.max(0, document.documentElement.scrollWidth - document.documentElement.clientWidth)`), "%s, %s: pixels that stick out", name, window.name)
 		if folder := os.Getenv("SLUICE_TEST_SCREENSHOTS"); folder != "" {
 			eval[string](p, `document.documentElement.style.colorScheme = %q`, window.scheme)
 			picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))

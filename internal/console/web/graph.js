@@ -57,15 +57,15 @@ function allPaths(topics) {
 
 const sum = (items) => ({
   total: items.reduce((n, item) => n + item.total, 0),
-  rate: items[0].rate == null ? null : items.reduce((n, item) => n + item.rate, 0),
+  rate: items[0]?.rate == null ? null : items.reduce((n, item) => n + item.rate, 0),
 });
 
 function nodesOf(column, paths, topics) {
   return [...Map.groupBy(paths.filter((path) => path[column] != null), (path) => path[column])].map(([id, own]) => {
-    // A topic shows its records, of which each may take several paths. Those that reach the pipeline show only there.
+    // A topic shows its records, each of which may take several paths.
     if (column === "topic") return { id, title: sourceName(id), ...topics.get(id) };
     if (typeof id === "string") return { id, title: column === "target" ? targetName(id) : id, ...sum(own) };
-    return { id, ...id, ...sum(id === pipeline ? [...own.filter((path) => path.topic != null), { total: 0, rate: own[0].rate && 0 }] : own) };
+    return { id, ...id, ...sum(own.filter((path) => path.target == null)) }; // what comes in
   });
 }
 

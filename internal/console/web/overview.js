@@ -28,7 +28,7 @@ function lagNote(lag) {
   if (lag == null) return "no kafka_txn input";
   if (lag === 0) return "caught up";
   const speed = recentRate("in");
-  return speed ? `${duration(Math.ceil(lag / speed))} of work` : "offsets, and none is read";
+  return speed ? `${duration(Math.ceil(lag / speed))} of work` : "not moving";
 }
 
 function plots() {

@@ -13,7 +13,7 @@ export function playgroundView() {
   open(param("rule"), param("topic"));
   tryDraft();
   // In a narrow window the result is out of sight, so its summary is pinned below the fields.
-  const pinned = draft.outcome && h("div.pinned", { "aria-hidden": "true" }, summary(draft.outcome));
+  const pinned = draft.outcome && h("div.pinned", summary(draft.outcome));
   return [h("div.stack", ruleCard(), recordCard(), pinned), outcomeCard()];
 }
 
