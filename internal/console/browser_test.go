@@ -293,6 +293,7 @@ func TestAJobWithoutRulesStillShowsItsTopics(t *testing.T) {
 	j := startJob(t, strings.NewReplacer(pipeline, "output:", "dead_letter_topic: etl.dead", "topic: alerts"))
 	p := openPage(t, consoleOf(j.Replica))
 	p.await(".node", `(?s)events-web [1-9].*Pipeline [1-9].*alerts [1-9]`)
+	p.await("figcaption", `in ?\d`)
 	p.focus(".area")
 	p.press(kb.ArrowLeft)
 	p.await(".times b", `\d\d:\d\d:\d\d`)

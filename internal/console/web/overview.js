@@ -41,9 +41,9 @@ function plots() {
       { title: "in", tone: "first", value: perSecond("in") },
       { title: "out", tone: "second", value: perSecond("out") },
       { title: "failed", tone: "failed", value: perSecond("failed") },
-    ], short),
-    model.state.lag.size > 0 && plot("Lag", data, [{ title: "offsets", tone: "first", value: (b) => b.lag }], short),
+    ], short, 2),
+    model.state.lag.size > 0 && plot("Lag", data, [{ title: "offsets", tone: "first", value: (b) => b.lag }], short, 100),
     recent("commits", 3600) > 0 && plot("Commit time", data, [
       { title: "mean", tone: "first", value: (b) => (b.sum("commits") ? b.sum("commitSeconds") / b.sum("commits") : null) },
-    ], duration)));
+    ], duration, 0.01)));
 }

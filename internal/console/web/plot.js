@@ -24,11 +24,11 @@ export function buckets() {
   return groups.map((group) => ({ ...group.at(-1), sum: (field) => group.reduce((sum, p) => sum + p[field], 0) }));
 }
 
-/** Each of lines has a title, a tone and value(bucket), which may be null. */
-export function plot(title, data, lines, show) {
+/** Each of lines has a title, a tone and value(bucket), which may be null. The scale reaches at least to least, so that noise looks small. */
+export function plot(title, data, lines, show, least) {
   const end = data.at(-1)?.at ?? model.state.at;
   const start = Math.min(data[0]?.at ?? end, end - shortest);
-  const top = roundUp(Math.max(0, ...lines.flatMap((line) => data.map((b) => line.value(b) ?? 0))));
+  const top = roundUp(Math.max(least, ...lines.flatMap((line) => data.map((b) => line.value(b) ?? 0))));
   const x = (at) => (((at - start) / (end - start)) * width).toFixed(1);
   const y = (value) => (height - (value / top) * height).toFixed(1);
   const pointed = cursor == null ? -1 : data.findLastIndex((b, i) => b.at <= cursor + sampleEvery / 2 || i === 0);
@@ -68,7 +68,6 @@ export function plot(title, data, lines, show) {
 
 /** roundUp gives a top for the scale whose half is round too. */
 function roundUp(value) {
-  if (value <= 0) return 2;
   const unit = 10 ** Math.floor(Math.log10(value));
   return unit * [1, 2, 3, 4, 6, 8, 10].find((step) => step * unit >= value);
 }
