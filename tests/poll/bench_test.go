@@ -25,25 +25,26 @@ var (
 	benchIdle = flag.Duration("idle", 30*time.Second, "how long the benchmark watches the idle poller")
 )
 
-// BenchmarkFirstLoad copies a table to Kafka exactly once, on default settings, beside a loop that only scans it.
+// BenchmarkFirstLoad copies a table to Kafka exactly once, on default settings, beside a loop that only scans it:
+// in the table's own order, and in the cursor's.
 // Sluice's time runs from the start of its process to the commit of the last row.
 func BenchmarkFirstLoad(b *testing.B) {
 	for _, create := range []func(testing.TB) *polltest.Database{polltest.MySQL, polltest.Postgres} {
 		db := create(b)
 		b.Run(db.Driver, func(b *testing.B) {
 			fillOrders(db, *benchRows)
-			scanAll(b, db, *benchRows) // warms the server's caches
-			b.Run("id", func(b *testing.B) { firstLoad(b, db, "[id]") })
-			b.Run("updated_at,id", func(b *testing.B) { firstLoad(b, db, "[updated_at, id]") })
+			scanAll(b, db, "") // warms the server's caches
+			b.Run("id", func(b *testing.B) { firstLoad(b, db, "id", db.Pick("FORCE INDEX (PRIMARY)", "", "")) })
+			b.Run("updated_at,id", func(b *testing.B) { firstLoad(b, db, "updated_at, id", db.Pick("FORCE INDEX (by_update)", "", "")) })
 		})
 	}
 }
 
-func firstLoad(b *testing.B, db *polltest.Database, columns string) {
-	rows, j := *benchRows, newJob(b, harness.NewKafka(b), db, "columns: "+columns)
+func firstLoad(b *testing.B, db *polltest.Database, columns, indexHint string) {
+	rows, j := *benchRows, newJob(b, harness.NewKafka(b), db, "columns: ["+columns+"]")
 	j.interval = "5s"
 	j.command(0, "show") // builds the binary
-	scan := scanAll(b, db, rows)
+	scan, orderedScan := scanAll(b, db, ""), scanAll(b, db, indexHint+" ORDER BY "+columns)
 
 	examined, start := db.RowsExamined("t"), time.Now()
 	r := j.run("")
@@ -60,6 +61,7 @@ func firstLoad(b *testing.B, db *polltest.Database, columns string) {
 	b.ReportMetric(float64(rows)/scan.Seconds(), "scan-rows/s")
 	b.ReportMetric(float64(rows)/load.Seconds(), "sluice-rows/s")
 	b.ReportMetric(scan.Seconds()/load.Seconds(), "sluice/scan")
+	b.ReportMetric(orderedScan.Seconds()/load.Seconds(), "sluice/ordered-scan")
 	b.ReportMetric(float64(loadCPU)/float64(rows), "cpu-ns/row")
 	b.ReportMetric(r.PeakMiB(), "peak-MiB")
 	b.ReportMetric(0, "ns/op")
@@ -80,10 +82,10 @@ func fillOrders(db *polltest.Database, rows int) {
 	db.Exec(db.Pick("ANALYZE TABLE t", "VACUUM ANALYZE t", ""))
 }
 
-// scanAll is the least that database/sql can do: one query in the table's own order, and no copy of any value.
-func scanAll(b *testing.B, db *polltest.Database, want int) time.Duration {
+// scanAll is the least that database/sql can do: one query, and no copy of any value.
+func scanAll(b *testing.B, db *polltest.Database, order string) time.Duration {
 	start := time.Now()
-	rows, err := db.Pool.Query("SELECT * FROM t")
+	rows, err := db.Pool.Query("SELECT * FROM t " + order)
 	require.NoError(b, err)
 	defer rows.Close()
 	var id, user, quantity int64
@@ -94,7 +96,7 @@ func scanAll(b *testing.B, db *polltest.Database, want int) time.Duration {
 	}
 	require.NoError(b, err)
 	require.NoError(b, rows.Err())
-	require.Equal(b, want, seen)
+	require.Equal(b, *benchRows, seen)
 	return time.Since(start)
 }
 
