@@ -90,7 +90,9 @@ func (p *processor) ProcessBatch(ctx context.Context, messages service.MessageBa
 	batch := p.stage.Begin()
 	if !batch.Ready(topicsOf(messages)) {
 		batch.End()
-		messages = p.wait(ctx, messages)
+		if messages = p.wait(ctx, messages); ctx.Err() != nil {
+			return nil, ctx.Err() // a forced stop: Benthos passes nothing on, so no record has failed
+		}
 		batch = p.stage.Begin()
 	}
 	defer batch.End()

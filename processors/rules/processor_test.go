@@ -190,6 +190,17 @@ func TestRecordsThatTheInputGivesUpLeaveTheGateAndGoNowhere(t *testing.T) {
 	})
 }
 
+func TestAForcedStopAtTheGateFailsNoRecord(t *testing.T) {
+	bothWays(t, func(t *testing.T, packed bool) {
+		stopped, stop := context.WithCancel(t.Context())
+		stop()
+		p := mustBuild(t, neverLoads)
+		_, err := p.ProcessBatch(stopped, bridge.Emit(t.Context(), sources("a", "{}"), packed))
+		require.ErrorIs(t, err, context.Canceled)
+		require.Empty(t, p.(*processor).stage.View().Failures)
+	})
+}
+
 func TestRecordsBatchedWithOnesThatAreGivenUpStillWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		givenUp, cancel := context.WithCancel(t.Context())
