@@ -15,6 +15,7 @@ type Config struct {
 	Tables  map[string]Table
 	Secrets map[string]string
 	Timeout time.Duration // how long a batch is held; 0 is as long as it takes
+	Swapped func()        // if set, it is called once a new State is in force
 }
 
 // Feed gives the snapshots of the rules or of one table.

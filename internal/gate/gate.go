@@ -127,6 +127,9 @@ func (g *Gate) swap(change func(*State)) {
 	}
 	g.state.Store(next)
 	close(old.replaced)
+	if g.config.Swapped != nil {
+		g.config.Swapped()
+	}
 }
 
 // wake has the waiting batches look again: none should wait for a source that has ended.

@@ -3,6 +3,7 @@ package stage
 import (
 	"cmp"
 	"iter"
+	"slices"
 
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/record"
@@ -20,8 +21,7 @@ const (
 type Batch struct {
 	stage  *Stage
 	state  *gate.State
-	rules  *rules.Ruleset // what runner and named are for; they outlive a batch
-	runner *rules.Runner
+	runner *rules.Runner // nil while the gate is shut; later batches under the same state use it again
 	named  map[string]bool
 
 	run     run
@@ -33,10 +33,13 @@ const maxNamed = 1000
 
 // Begin starts a batch under the rules and tables now in force.
 func (s *Stage) Begin() *Batch {
-	b := s.takeIdle()
-	if b.state = s.gate.State(); b.state.Open && b.state.Rules != b.rules {
-		b.rules, b.runner = b.state.Rules, b.state.Rules.NewRunner()
-		clear(b.named)
+	state := s.gate.State()
+	if b := s.takeIdle(); b != nil && b.state == state {
+		return b
+	}
+	b := &Batch{stage: s, state: state, named: map[string]bool{}, run: newRun()}
+	if state.Open {
+		b.runner = state.Rules.NewRunner()
 	}
 	return b
 }
@@ -45,10 +48,16 @@ func (s *Stage) takeIdle() (b *Batch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if last := len(s.idle) - 1; last >= 0 {
-		b, s.idle = s.idle[last], s.idle[:last]
-		return b
+		b, s.idle = s.idle[last], slices.Delete(s.idle, last, last+1)
 	}
-	return &Batch{stage: s, named: map[string]bool{}, run: newRun()}
+	return b
+}
+
+// dropIdle frees the tables that have been replaced: each idle batch would keep the ones that it last used.
+func (s *Stage) dropIdle() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.idle = nil
 }
 
 // End reports what the batch did. It must not be used afterwards.
@@ -57,10 +66,11 @@ func (b *Batch) End() {
 	if b.runner != nil {
 		b.runner.DrainCounts(b.stage.reportRule)
 	}
-	b.state = nil
 	b.stage.mu.Lock()
 	defer b.stage.mu.Unlock()
-	b.stage.idle = append(b.stage.idle, b)
+	if b.state == b.stage.gate.State() {
+		b.stage.idle = append(b.stage.idle, b)
+	}
 }
 
 // Version names the batch's rules, and is empty while the gate is shut.
@@ -68,7 +78,7 @@ func (b *Batch) Version() string {
 	if !b.state.Open {
 		return ""
 	}
-	return b.rules.Version()
+	return b.state.Rules.Version()
 }
 
 // Ready says whether records of these topics have no reason to Wait.
@@ -87,7 +97,7 @@ func (b *Batch) names(topic string) bool {
 		if len(b.named) >= maxNamed {
 			clear(b.named)
 		}
-		named = b.rules.Names(topic)
+		named = b.state.Rules.Names(topic)
 		b.named[topic] = named
 	}
 	return named

@@ -40,12 +40,12 @@ func All() []*Stage {
 }
 
 // Start begins to load the rules and tables.
-func Start(label string, config gate.Config, log telemetry.Logger, meter *telemetry.Meter) (*Stage, error) {
-	g, err := gate.Start(config, log, meter)
-	if err != nil {
+func Start(label string, config gate.Config, log telemetry.Logger, meter *telemetry.Meter) (_ *Stage, err error) {
+	s := &Stage{label: label, config: config, log: log, meter: meter}
+	config.Swapped = s.dropIdle
+	if s.gate, err = gate.Start(config, log, meter); err != nil {
 		return nil, err
 	}
-	s := &Stage{label: label, config: config, gate: g, log: log, meter: meter}
 	registry.Lock()
 	defer registry.Unlock()
 	registry.stages = append(registry.stages, s)

@@ -263,3 +263,31 @@ func TestTryUsesTheLiveTablesAndNoSecret(t *testing.T) {
 	require.NoError(t, err)
 	require.NotContains(t, string(shown), "very secret")
 }
+
+func TestAReplacedTableIsFreedWithNoFurtherBatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const size = 4 << 20
+		table := func(fill string) string { return `[{"id": 1, "text": "` + strings.Repeat(fill, size) + `"}]` }
+		heap := func() int64 {
+			var stats runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&stats)
+			return int64(stats.HeapAlloc)
+		}
+		f := start(t, `[{"id": "r", "filter": "lookup('blocked', 1) == nil"}]`, "[]")
+		before := heap()
+		var threads []*stage.Batch
+		for _, fill := range []string{"a", "b", "c"} {
+			send(f.blocked, table(fill))
+			batch := f.Begin()
+			require.Empty(t, applyTo(batch, "in", "{}"))
+			threads = append(threads, batch)
+		}
+		for _, batch := range threads {
+			batch.End()
+		}
+		clear(threads)
+		send(f.blocked, "[]")
+		require.Less(t, heap()-before, int64(size))
+	})
+}
