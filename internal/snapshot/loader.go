@@ -5,11 +5,16 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/sluice/sluice/internal/telemetry"
 )
+
+// large is the size from which a snapshot is worth collections of its own. Left to the runtime, what a load
+// discards would stay with the process for minutes.
+const large = 16 << 20
 
 // Loader keeps the last good snapshot of a source in force. Set the fields, then call Run, or Fix for fixed content.
 type Loader struct {
@@ -69,7 +74,13 @@ func (l *Loader) Run(ctx context.Context, ended func()) {
 			ended()
 			return
 		}
+		if len(data) < large {
+			l.receive(ctx, data, err)
+			continue
+		}
+		debug.FreeOSMemory() // what the source used to build it, before Install needs as much again
 		l.receive(ctx, data, err)
+		time.AfterFunc(time.Second, debug.FreeOSMemory) // the text, which the source keeps until Next, and the old table
 	}
 }
 
