@@ -15,6 +15,8 @@ import (
 	_ "github.com/sluice/sluice/internal/promexport" // once registered, Benthos makes it the default
 )
 
+const defaultConfig = "/etc/sluice/config.yaml"
+
 // Main runs a command line, whose first word is the program's name, and gives its exit code.
 func Main(ctx context.Context, args []string) int {
 	tuneGC()
@@ -28,7 +30,7 @@ func Main(ctx context.Context, args []string) int {
 		service.CLIOptSetProductName("Sluice"),
 		service.CLIOptSetDocumentationURL(manualURL),
 		service.CLIOptSetVersion(buildStamp()),
-		service.CLIOptSetDefaultConfigPaths("/etc/sluice/config.yaml"),
+		service.CLIOptSetDefaultConfigPaths(defaultConfig),
 		service.CLIOptSetMainSchemaFrom(schema),
 		service.CLIOptCustomRunFlags(nil, p.flagsParsed),
 		service.CLIOptOnConfigParse(p.configParsed),

@@ -102,7 +102,7 @@ output: {stdout: {}}
 	r.AwaitLog("The gate is shut")
 	assert.Regexp(t, `"waiting_for":\["[^"]*rules`, awaitReadiness(t, r, http.StatusServiceUnavailable))
 	r.Stop()
-	assert.NotRegexp(t, "(?m)^held$", r.Log())
+	assert.NotRegexp(t, "(?m)^held$|failed", r.Log())
 }
 
 func TestAStockPipelineKeepsItsTimeToDrain(t *testing.T) {
@@ -131,4 +131,20 @@ func TestTheSchemaCanBeListedAsCUE(t *testing.T) {
 	output, code := harness.Command(t, []string{"list", "--format", "cue"})
 	assert.Zero(t, code)
 	assert.Contains(t, output, "The rules themselves")
+}
+
+func TestEveryCommandRefusesANegationThatYAMLDrops(t *testing.T) {
+	t.Parallel()
+	const rest = "[{id: rest, filter: ! matched}]"
+	job := func(rows string) string {
+		return harness.File(t, "job.yaml", "http: {enabled: false}\npipeline: {processors: [rules: {inline: "+rows+"}]}")
+	}
+	bad, good, rows := job(rest), job("[id: all]"), harness.File(t, "job.yaml", "\n"+rest)
+	for _, args := range [][]string{
+		{"run", bad}, {"-c", bad}, {"lint", bad}, {"doctor", bad}, {"rules", "try", bad}, {"rules", "check", good, "--file", rows}, {"rules", "diff", good, rows},
+	} {
+		output, code := harness.Command(t, args)
+		assert.Equal(t, 1, code, args)
+		assert.Contains(t, output, "job.yaml:2: filter starts with !", args)
+	}
 }

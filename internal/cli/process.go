@@ -111,7 +111,7 @@ func (p *process) finish(code int) error {
 		return p.stopper.outcome()
 	}
 	configs, err := p.command.linted()
-	if err != nil && code != 0 {
+	if err != nil && code != 0 && !errors.Is(err, configfile.ErrMisread) {
 		return nil // Benthos has said why it cannot be read
 	}
 	if err != nil {

@@ -46,9 +46,16 @@ func (in invocation) streams(conf *service.ParsedConfig) ([]*configfile.Config, 
 	if err != nil {
 		return nil, err
 	}
-	file := cmp.Or(in.text("observability"), in.text("config"), "config")
+	file := cmp.Or(in.text("observability"), in.text("config"), defaultConfig)
 	if in.is("run") {
 		file = cmp.Or(in.Args().First(), file)
+	}
+	if info, err := os.Stat(file); err != nil {
+		file = "config" // it is all in --set
+	} else if info.Mode().IsRegular() {
+		if _, err := configfile.Read(file); errors.Is(err, configfile.ErrMisread) { // which only the text shows
+			return nil, err
+		}
 	}
 	main, err := configfile.FromParsed(file, root)
 	if err != nil {

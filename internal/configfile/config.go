@@ -38,11 +38,11 @@ func Parse(file string, text []byte) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+	document, err := Decode(file, text)
+	if err != nil {
+		return nil, err
 	}
-	return fromNode(file, &document)
+	return fromNode(file, document)
 }
 
 // FromParsed reads the config that Benthos is about to run, as its root ParsedConfig gives it: with the overrides

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
 
+	"github.com/sluice/sluice/internal/configfile"
 	"github.com/sluice/sluice/internal/rules"
 	"github.com/sluice/sluice/internal/rulespec"
 )
@@ -44,14 +45,14 @@ func readRules(path string) ([]byte, error) {
 	if extension := strings.ToLower(filepath.Ext(path)); extension != ".yaml" && extension != ".yml" {
 		return data, nil
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(data, &document); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	document, err := configfile.Decode(path, data)
+	if err != nil {
+		return nil, err
 	}
 	if len(document.Content) == 0 || document.Content[0].Kind != yaml.SequenceNode {
 		return nil, fmt.Errorf("%s: %w", path, errNotAList)
 	}
-	if data, err = rulespec.RowsFromYAML(&document); err != nil {
+	if data, err = rulespec.RowsFromYAML(document); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return data, nil
