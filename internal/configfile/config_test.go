@@ -74,7 +74,7 @@ func TestAnUnsetVariableFailsOnlyItsComponent(t *testing.T) {
 	require.EqualError(t, err, "job.yaml:3: input (from_elsewhere): set the environment variable UNSET_URL")
 	text, err := config.Find(configfile.Processor, "mapping")[2].YAML()
 	require.NoError(t, err)
-	assert.Equal(t, "label: again\nmapping: root = content().uppercase()\n", text)
+	assert.Equal(t, "mapping: root = content().uppercase()\nlabel: again\n", text)
 }
 
 func TestVariablesAreSubstitutedAsBenthosDoes(t *testing.T) {

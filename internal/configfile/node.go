@@ -2,6 +2,7 @@ package configfile
 
 import (
 	"iter"
+	"slices"
 	"strconv"
 
 	"gopkg.in/yaml.v3"
@@ -62,10 +63,11 @@ func expand(node *yaml.Node) *yaml.Node {
 			merged = append(merged, source)
 		}
 	}
+	front := 0 // merged keys come first, as they do in the rows that the processor reads
 	for _, source := range merged {
 		for key, value := range entries(source) {
 			if child(copied, key) == nil {
-				copied.Content = append(copied.Content, keyNode(key), value)
+				copied.Content, front = slices.Insert(copied.Content, front, keyNode(key), value), front+2
 			}
 		}
 	}

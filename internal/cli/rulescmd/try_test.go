@@ -150,3 +150,8 @@ func BenchmarkTryJSON(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.N*records)/b.Elapsed().Seconds(), "records/s")
 }
+
+func TestAMergedRowHasItsColumnsInTheOrderThatTheProcessorGives(t *testing.T) {
+	path := config(t, `inline: [{id: r, transform: 'join(keys(lookup("t", 2)), " ")'}], tables: {t: {key: id, inline: [&base {id: 1, z: 1}, {<<: *base, id: 2, a: 1}]}}`)
+	require.Contains(t, mustRun(t, "{}", "try", "--json", "--as", "a", path), `"value":"z id a"`)
+}
