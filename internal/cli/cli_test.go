@@ -118,12 +118,14 @@ output: {stdout: {}}
 	assert.Regexp(t, "(?m)^drained$", r.Log())
 }
 
-func TestLintCompilesInlineRules(t *testing.T) {
+func TestLintLoadsInlineRulesAndTables(t *testing.T) {
 	t.Parallel()
-	path := harness.File(t, "job.yaml", `pipeline: { processors: [ { rules: { inline: [ { id: big, filter: this.n > > 1 } ] } } ] }`)
+	path := harness.File(t, "job.yaml", `pipeline: { processors: [ { rules: { inline: [ { id: big, filter: this.n > > 1 } ],
+  tables: { twice: { key: id, inline: [ id: 1, id: 1 ] } } } } ] }`)
 	output, code := harness.Command(t, []string{"lint", path})
 	assert.Equal(t, 1, code)
 	assert.Contains(t, output, `rule "big", filter at 1:10`)
+	assert.Contains(t, output, "the table twice is refused")
 }
 
 func TestTheSchemaCanBeListedAsCUE(t *testing.T) {

@@ -48,10 +48,13 @@ func (c *Component) String() string {
 	return fmt.Sprintf("%s:%d: %s (%s)", c.File, c.Line, c.Path, c.Name)
 }
 
+// Node gives a field's YAML, and nil where it is left out.
+func (c *Component) Node(path ...string) *yaml.Node { return child(c.fields, path...) }
+
 // Value gives a field as it is written, without its default, and nil where it is left out.
 func (c *Component) Value(path ...string) any {
 	var value any
-	if node := child(c.fields, path...); node != nil {
+	if node := c.Node(path...); node != nil {
 		_ = node.Decode(&value) // the whole file has been decoded before
 	}
 	return value
@@ -59,7 +62,7 @@ func (c *Component) Value(path ...string) any {
 
 // Text gives a scalar field as it is written, and "" where it is left out.
 func (c *Component) Text(path ...string) string {
-	if node := child(c.fields, path...); !isNull(node) {
+	if node := c.Node(path...); !isNull(node) {
 		return node.Value
 	}
 	return ""
@@ -68,7 +71,7 @@ func (c *Component) Text(path ...string) string {
 // Flag gives a boolean field, and false where it is left out.
 func (c *Component) Flag(path ...string) bool {
 	var set bool
-	node := child(c.fields, path...)
+	node := c.Node(path...)
 	return node != nil && node.Decode(&set) == nil && set
 }
 
@@ -94,7 +97,7 @@ func (c *Component) Targets() []*Component {
 		return slices.DeleteFunc([]*Component{c.Target()}, func(target *Component) bool { return target == nil })
 	}
 	return slices.DeleteFunc(slices.Clone(c.config.Resources), func(r *Component) bool {
-		return r.Kind != Processor || !mentions(child(c.fields, "branch_resources"), r.Label) && !mentions(child(c.fields, "order"), r.Label)
+		return r.Kind != Processor || !mentions(c.Node("branch_resources"), r.Label) && !mentions(c.Node("order"), r.Label)
 	})
 }
 

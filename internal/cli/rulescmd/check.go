@@ -10,7 +10,6 @@ import (
 
 	"github.com/sluice/sluice/internal/configfile"
 	"github.com/sluice/sluice/internal/rules"
-	"github.com/sluice/sluice/internal/rulespec"
 	"github.com/sluice/sluice/internal/stage"
 )
 
@@ -75,27 +74,6 @@ func namesIn(processor *configfile.Component) rules.Env {
 		env.Secrets[name] = stage.StandInSecret
 	}
 	return env
-}
-
-// Lint compiles the inline rules of configs, which needs no source. It passes over those that hold an unset variable.
-func Lint(configs []*configfile.Config) error {
-	var errs []error
-	for _, config := range configs {
-		for _, processor := range config.Find(configfile.Processor, "rules") {
-			conf, err := processor.Without("tables", "secrets", "cache").Parsed()
-			if err != nil || conf.Contains("source") { // Benthos reports what does not parse
-				continue
-			}
-			parsed, err := rulespec.Parse(conf)
-			if err == nil {
-				_, err = compile(parsed.Rules.Inline, namesIn(processor))
-			}
-			if err != nil {
-				errs = append(errs, fmt.Errorf("%s: %w", processor, err))
-			}
-		}
-	}
-	return errors.Join(errs...)
 }
 
 func report(c *cli.Context, config *configfile.Config, processor *configfile.Component, subject string, loaded *Loaded) {
