@@ -75,6 +75,16 @@ func (c *Component) Flag(path ...string) bool {
 	return node != nil && node.Decode(&set) == nil && set
 }
 
+// Texts gives the entries of a list field as they are written.
+func (c *Component) Texts(path ...string) (texts []string) {
+	if node := c.Node(path...); node != nil && node.Kind == yaml.SequenceNode {
+		for _, entry := range node.Content {
+			texts = append(texts, entry.Value)
+		}
+	}
+	return texts
+}
+
 // Under lists the children that stand in one of the component's fields, such as "source" or "cases", "0".
 func (c *Component) Under(path ...string) []*Component {
 	prefix := strings.Join(append([]string{c.Path, c.Name}, path...), ".") + "."

@@ -70,6 +70,7 @@ var unsafe = map[stream]string{
 	{output: "kafka_txn: {batching: {count: 9}}"}:                                                                        "output",
 	{input: "kafka_txn: {topics: ['a,b']}", output: "kafka_txn: {topic: b}"}:                                             "output",
 	{input: "kafka_txn: {topics: ['e.{1,9}'], regexp_topics: true}", output: "kafka_txn: {dead_letter_topic: etl.dead}"}: "output",
+	{input: "kafka_txn: {topics: [2024.10]}", output: "kafka_txn: {topic: '2024.10'}"}:                                   "output",
 	{output: "dynamic: {}"}:                                                                                              "output",
 	{output: "inproc: next"}:                                                                                             "output",
 	{output: "sync_response: {}"}:                                                                                        "output",

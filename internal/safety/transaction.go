@@ -52,13 +52,17 @@ func checkTransaction(config *configfile.Config, inputs, outputs []*configfile.C
 	return refusals
 }
 
+// Topics gives the names or patterns that a `kafka_txn` input reads, as they are written.
+func Topics(input *configfile.Component) (topics []string, patterns bool) {
+	if input.Flag("regexp_topics") {
+		return input.Texts("topics"), true
+	}
+	return commaList(input, "topics"), false
+}
+
 // reads is false for an input whose config is faulty, which its constructor reports.
 func reads(input *configfile.Component, topic string) bool {
-	topics := commaList(input, "topics")
-	if input.Flag("regexp_topics") {
-		topics = list(input, "topics")
-	}
-	subscription, err := kafka.Subscribe(topics, input.Flag("regexp_topics"))
+	subscription, err := kafka.Subscribe(Topics(input))
 	return err == nil && txn.LegalTopic(topic) && subscription.Includes(topic)
 }
 
@@ -80,15 +84,7 @@ func seeds(c *configfile.Component) []string {
 }
 
 func commaList(c *configfile.Component, field string) []string {
-	return strings.Fields(strings.ReplaceAll(strings.Join(list(c, field), ","), ",", " "))
-}
-
-func list(c *configfile.Component, field string) (texts []string) {
-	entries, _ := c.Value(field).([]any)
-	for _, entry := range entries {
-		texts = append(texts, fmt.Sprint(entry))
-	}
-	return texts
+	return strings.Fields(strings.ReplaceAll(strings.Join(c.Texts(field), ","), ",", " "))
 }
 
 // lacksResource says whether an output refers to a resource in a file that was not given.

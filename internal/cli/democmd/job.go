@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -80,17 +81,8 @@ func relayLog(out *console, log io.Reader) {
 		if entry.Level != "" && entry.Level != "info" {
 			entry.Msg = strings.ToUpper(entry.Level) + ": " + entry.Msg
 		}
-		if !hasAnyPrefix(entry.Msg, routine) {
+		if !slices.ContainsFunc(routine, func(start string) bool { return strings.HasPrefix(entry.Msg, start) }) {
 			out.say("     log | %s", strings.ReplaceAll(strings.TrimSpace(entry.Msg), "\n", "\n         | "))
 		}
 	}
-}
-
-func hasAnyPrefix(text string, prefixes []string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
-			return true
-		}
-	}
-	return false
 }

@@ -56,22 +56,10 @@ func connect(c *cli.Context, component *configfile.Component) (*kafka.Peeker, er
 // namedTopics gives what the Kafka input has under `topics`, and nothing where a variable in them is unset.
 func namedTopics(config *configfile.Config) (topics []string, patterns bool) {
 	inputs := safety.Readers(config)
-	if len(inputs) != 1 {
+	if len(inputs) != 1 || len(configfile.Unset(fmt.Sprint(inputs[0].Texts("topics")))) > 0 {
 		return nil, false
 	}
-	entries, _ := inputs[0].Value("topics").([]any)
-	patterns = inputs[0].Flag("regexp_topics")
-	for _, entry := range entries {
-		switch text := fmt.Sprint(entry); {
-		case len(configfile.Unset(text)) > 0:
-			return nil, false
-		case patterns:
-			topics = append(topics, text)
-		default:
-			topics = append(topics, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
-		}
-	}
-	return topics, patterns
+	return safety.Topics(inputs[0])
 }
 
 // subscribed gives the existing topics that the config reads.
