@@ -150,3 +150,16 @@ func TestEveryCommandRefusesANegationThatYAMLDrops(t *testing.T) {
 		assert.Contains(t, output, "job.yaml:2: filter starts with !", args)
 	}
 }
+
+func TestATemplateCannotHideAGuardedInputFromTheCheck(t *testing.T) {
+	t.Parallel()
+	template := harness.File(t, "template.yaml", `
+name: orders
+type: input
+mapping: 'root.kafka_txn = {"seed_brokers": [env("BROKERS")], "topics": ["in"], "consumer_group": "g"}'
+`)
+	job := harness.File(t, "job.yaml", "http: {enabled: false}\ninput: {orders: {}}\n"+buffered+kafkaOut)
+	output, code := harness.Command(t, []string{"run", "-t", template, job}, brokers(t))
+	assert.Equal(t, 1, code)
+	assert.Contains(t, output, "with this input written out")
+}

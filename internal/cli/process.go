@@ -54,6 +54,9 @@ func (p *process) configParsed(conf *service.ParsedConfig) error {
 	}
 	res := conf.Resources()
 	p.res, p.guarded = res, slices.ContainsFunc(streams, safety.Guarded)
+	if !slices.ContainsFunc(streams, safety.Mentions) {
+		bridge.Seal(res) // a guarded input could only come out of a template, in a stream that was not judged
+	}
 	p.choosePacking(res, streams)
 	p.stopper.configure(conf, len(streams) > 0 && !slices.ContainsFunc(streams, func(s *configfile.Config) bool { return !safety.Replayable(s) }))
 	p.ready.manyStreams = p.command.is("streams")

@@ -60,6 +60,9 @@ func Check(config *configfile.Config) []Refusal {
 // Guarded says whether Check judges the config's stream.
 func Guarded(config *configfile.Config) bool { return len(guardedInputs(config)) > 0 }
 
+// Mentions says whether an input with a position of its own stands anywhere in the config, judged or not.
+func Mentions(config *configfile.Config) bool { return slices.ContainsFunc(config.All(), isGuarded) }
+
 // Replayable says whether every input of the stream reads again what is not acknowledged, so that to stop it by force
 // loses nothing.
 func Replayable(config *configfile.Config) bool {
