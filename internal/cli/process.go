@@ -57,6 +57,11 @@ func (p *process) configParsed(conf *service.ParsedConfig) error {
 	if !slices.ContainsFunc(streams, safety.Mentions) {
 		bridge.Seal(res) // a guarded input could only come out of a template, in a stream that was not judged
 	}
+	for _, stream := range streams {
+		if finding := safety.UnhandledFailures(stream); finding != "" {
+			res.Logger().Warnf("%s. %s", finding, safety.FailuresRemedy)
+		}
+	}
 	p.choosePacking(res, streams)
 	p.stopper.configure(conf, len(streams) > 0 && !slices.ContainsFunc(streams, func(s *configfile.Config) bool { return !safety.Replayable(s) }))
 	p.ready.manyStreams = p.command.is("streams")

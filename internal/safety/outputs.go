@@ -43,7 +43,7 @@ var outputDecisions = []Decision{
 	{Kind: configfile.Output, Names: names("switch"), Note: "Its `kafka_txn` outputs share one transaction.", Hazards: []Hazard{
 		{
 			"with neither a last case that has no `check` nor `strict_mode`", "a record that matches no case, or on which a check fails, is acknowledged and lost",
-			"End with a case that has no `check`; its output may be `drop`", func(s site) bool { return !s.Flag("strict_mode") && !catchesAll(s) },
+			"End with a case that has no `check`. If its output is `drop`, begin with one that keeps what is `errored()`", func(s site) bool { return !s.Flag("strict_mode") && !catchesAll(s) },
 		},
 		{
 			"with `retry_until_success`, " + rewriteWhen, rewriteHarm, "Remove `retry_until_success`",

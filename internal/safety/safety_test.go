@@ -161,3 +161,19 @@ func TestAStreamIsReplayableOnlyIfEveryInputIs(t *testing.T) {
 	assert.True(t, Replayable(stream{input: "broker: {inputs: [{IN}, {IN}]}"}.parse(t)))
 	assert.False(t, Replayable(stream{input: "broker: {inputs: [{IN}, {stdin: {}}]}"}.parse(t)))
 }
+
+func TestAnOutputThatTakesFailedRecordsForResultsIsNamed(t *testing.T) {
+	const rules = "{rules: {}}"
+	for s, want := range map[stream]string{
+		{processors: rules}:                                                   "",
+		{output: "file: {}"}:                                                  "",
+		{processors: rules, output: mixed}:                                    "",
+		{processors: rules, output: "drop: {}"}:                               "",
+		{processors: rules, output: "reject_errored: {file: {}}"}:             "",
+		{processors: rules + ", {catch: []}", output: "file: {}"}:             "",
+		{processors: rules, output: "broker: {outputs: [{OUT}, {file: {}}]}"}: "job.yaml:3: output.broker.outputs.1 (file) writes a record that a rule fails on as it came, untransformed",
+		{processors: rules, output: "switch: {cases: [{check: this.a, output: {OUT}}, {output: {drop: {}}}]}"}: "job.yaml:3: output.switch.cases.1.output (drop) may discard a record that a rule fails on, which then leaves no dead letter",
+	} {
+		assert.Equal(t, want, UnhandledFailures(s.parse(t)), "%+v", s)
+	}
+}

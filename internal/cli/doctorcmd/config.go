@@ -29,6 +29,9 @@ func (v *visit) checkConfig(schema *service.ConfigSchema) {
 	for _, refusal := range safety.Check(v.config) {
 		v.report.Fault(fmt.Sprintf("%s is unsafe here: %s", refusal.At, refusal.Harm), refusal.Remedy+".")
 	}
+	if finding := safety.UnhandledFailures(v.config); finding != "" {
+		v.report.Warn(finding, safety.FailuresRemedy)
+	}
 	if v.report.Faults > faults {
 		return
 	}
