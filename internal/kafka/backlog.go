@@ -30,5 +30,8 @@ func (p *Peeker) Next(ctx context.Context, extent Extent, from int64) (_ []*kgo.
 	if err != nil {
 		return nil, from, err
 	}
-	return p.readSome(ctx, log, min(max(from, log.start), extent.End), extent.End)
+	if from = max(from, log.start); from >= extent.End { // retention has taken the rest
+		return nil, extent.End, nil
+	}
+	return p.readSome(ctx, log, from, extent.End)
 }

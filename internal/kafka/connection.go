@@ -3,6 +3,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -33,6 +34,7 @@ func (c Connection) Options(more ...kgo.Opt) []kgo.Opt {
 		kgo.MetadataMinAge(10 * time.Millisecond),
 		kgo.RetryBackoffFn(retryBackoff),
 		kgo.RetryTimeoutFn(retryTimeout),
+		kgo.RequestTimeoutOverhead(5 * time.Second), // short enough to try another broker within the retry timeout
 		kgo.DialTimeout(5 * time.Second),
 	}
 	if c.ClientID != "" {
@@ -57,21 +59,55 @@ func retryTimeout(key int16) time.Duration {
 	case kmsg.EndTxn, kmsg.TxnOffsetCommit, kmsg.OffsetCommit:
 		return time.Nanosecond // 0 is no limit
 	}
-	return sessionTimeout
+	return requestTimeout
 }
 
 // String names the cluster by its seeds, whatever their order.
 func (c Connection) String() string { return strings.Join(slices.Sorted(slices.Values(c.Seeds)), ",") }
 
-// dial gives a client that has reached a broker, so that a cluster that is down is reported at once and by name.
-func (c Connection) dial(ctx context.Context, more ...kgo.Opt) (*kgo.Client, error) {
-	client, err := kgo.NewClient(c.Options(more...)...)
-	if err != nil {
+// dialed is a client that lives for one epoch.
+type dialed struct {
+	*kgo.Client
+	seed   string
+	hangUp context.CancelFunc
+}
+
+// Close spares the client its goodbyes to brokers that may not answer.
+func (d *dialed) Close() {
+	d.hangUp()
+	d.Client.Close()
+}
+
+// dial gives a client of one seed that answers, so that a cluster that is down is reported at once and by name, and
+// a seed that hangs holds nothing up.
+func (c Connection) dial(ctx context.Context, more ...kgo.Opt) (client *dialed, err error) {
+	client = &dialed{}
+	var life context.Context
+	life, client.hangUp = context.WithCancel(context.Background())
+	if client.Client, err = kgo.NewClient(c.Options(append(more, kgo.WithContext(life))...)...); err != nil {
 		return nil, err
 	}
-	if err := client.Ping(ctx); err != nil {
-		client.Close()
-		return nil, fmt.Errorf("cannot reach Kafka at %s: %w", c, err)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	type answer struct {
+		seed string
+		err  error
 	}
-	return client, nil
+	answers := make(chan answer, len(c.Seeds))
+	for i, seed := range client.SeedBrokers() {
+		go func() {
+			_, err := seed.Request(ctx, kmsg.NewPtrApiVersionsRequest())
+			answers <- answer{c.Seeds[i], err}
+		}()
+	}
+	for range c.Seeds {
+		a := <-answers
+		if a.err == nil {
+			client.seed = a.seed
+			return client, client.UpdateSeedBrokers(a.seed)
+		}
+		err = cmp.Or(err, a.err)
+	}
+	client.Close()
+	return nil, fmt.Errorf("cannot reach Kafka at %s: %w", c, err)
 }

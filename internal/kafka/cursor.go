@@ -41,11 +41,11 @@ func (c Cursor) Load(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	defer client.Close()
-	meta, err := readMetadata(ctx, client, []string{c.Topic})
+	meta, err := readMetadata(ctx, client.Client, []string{c.Topic})
 	if err != nil || meta.topics[c.Topic].missing() {
 		return nil, err
 	}
-	cursor, _, err := c.load(ctx, client)
+	cursor, _, err := c.load(ctx, client.Client)
 	return cursor, err
 }
 
@@ -83,6 +83,7 @@ type cursorFeed struct {
 	group   *group
 }
 
+func (f *cursorFeed) Job() string               { return f.Key }
 func (f *cursorFeed) Reads(topic string) bool   { return topic == f.Topic }
 func (f *cursorFeed) Close(ctx context.Context) { f.group.close(ctx) }
 
@@ -92,7 +93,7 @@ func (f *cursorFeed) Open(ctx context.Context) (txn.Share, error) {
 		return nil, err
 	}
 	var share txn.Share
-	meta, err := f.ensureTopic(ctx, client)
+	meta, err := f.ensureTopic(ctx, client.Client)
 	if err == nil {
 		share, err = f.group.openShare(ctx, client, func(ctx context.Context, t *tenure) (txn.Share, error) { return f.openShare(ctx, t, meta) })
 	}
@@ -141,14 +142,18 @@ func (f *cursorFeed) openShare(ctx context.Context, t *tenure, meta metadata) (t
 		f.standby()
 		return share, nil
 	}
-	if _, err := f.group.readBack(ctx, t.client, t.lease.partitions, meta); err != nil {
+	offsets, err := f.group.readBack(ctx, t.client, t.lease.partitions, meta)
+	if err != nil {
 		return nil, fmt.Errorf("waiting for the last commit of group %s: %w", f.Group(), err)
 	}
 	cursor, end, err := f.load(ctx, t.client)
 	if err != nil {
 		return nil, fmt.Errorf("reading cursor %s: %w", f.Key, err)
 	}
-	share.fence = offsetOf(meta, txn.Lane{Topic: f.Topic}, txn.Position{Offset: end, LeaderEpoch: -1})
+	share.fence = offsetOf(meta, txn.Lane{Topic: f.Topic}, txn.Position{LeaderEpoch: -1})
+	if last := offsets[share.fence.Lane]; last.Metadata == share.fence.Metadata && last.Offset > end { // as a deposed leader would say
+		return nil, fmt.Errorf("cursor %s was committed at offset %d of %s, which a broker says ends at %d", f.Key, last.Offset-1, f.Topic, end)
+	}
 	share.rows, err = f.open(ctx, cursor)
 	return share, err
 }
@@ -157,7 +162,7 @@ type cursorShare struct {
 	*tenure
 	feed  *cursorFeed
 	rows  Rows
-	fence txn.Offset // says nothing; it is committed so that the broker checks the generation
+	fence txn.Offset // committed with each cursor, so that the broker checks the generation
 }
 
 func (s *cursorShare) Read(ctx context.Context, limit int) (txn.Chunk, error) {

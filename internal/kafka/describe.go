@@ -21,7 +21,7 @@ const minBatchBytes = 512 // the client's least
 func (p *producer) Describe(ctx context.Context, names []string, create bool) ([]txn.Topic, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	meta, err := readMetadata(ctx, p.client, names)
+	meta, err := readMetadata(ctx, p.client.Client, names)
 	if err == nil && create {
 		meta, err = p.createMissing(ctx, names, meta)
 	}
@@ -35,8 +35,10 @@ func (p *producer) Describe(ctx context.Context, names []string, create bool) ([
 	topics := make([]txn.Topic, len(names))
 	for i, name := range names {
 		switch found := meta.topics[name]; {
-		case found.missing() || found.denied():
-			topics[i] = txn.Topic{Missing: found.missing(), Denied: found.denied()}
+		case found.missing():
+			topics[i].Missing = true
+		case found.denied() || found.unwritable:
+			topics[i].Denied = true
 		case found.err != nil:
 			return nil, fmt.Errorf("topic %s: %w", name, found.err)
 		default:
@@ -60,12 +62,12 @@ func (p *producer) createMissing(ctx context.Context, names []string, meta metad
 	if len(missing) == 0 {
 		return meta, nil
 	}
-	created, err := kadm.NewClient(p.client).CreateTopics(ctx, -1, -1, nil, missing...)
+	created, err := kadm.NewClient(p.client.Client).CreateTopics(ctx, -1, -1, nil, missing...)
 	if err != nil {
 		return meta, err
 	}
 	err = retryOn(ctx, kerr.UnknownTopicOrPartition, func() error {
-		if meta, err = readMetadata(ctx, p.client, names); err != nil {
+		if meta, err = readMetadata(ctx, p.client.Client, names); err != nil {
 			return err
 		}
 		for name, outcome := range created {
@@ -118,9 +120,9 @@ func (p *producer) settings(ctx context.Context, meta metadata) (map[string]map[
 }
 
 func (p *producer) topicOf(name string, settings map[string]string) txn.Topic {
-	topic := txn.Topic{MaxBytes: p.guess(name), Compacted: strings.Contains(settings["cleanup.policy"], "compact")}
+	topic := txn.Topic{MaxBytes: p.guess(name), Guessed: true, Compacted: strings.Contains(settings["cleanup.policy"], "compact")}
 	if limit, err := strconv.Atoi(settings["max.message.bytes"]); err == nil {
-		topic.MaxBytes = limit
+		topic.MaxBytes, topic.Guessed = limit, false
 	}
 	topic.MaxBytes = min(topic.MaxBytes, p.MaxBatchBytes)
 	if settings["message.timestamp.type"] == "CreateTime" {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -29,6 +30,7 @@ type fetcher struct {
 	feed    *topics
 	meta    metadata
 	budget  *fetchBudget
+	stopped []txn.Lane
 	fetched []fetched          // taken in turn, so that no partition waits for another's backlog
 	next    map[txn.Lane]int64 // the offset that follows what has been fetched
 
@@ -79,6 +81,9 @@ func (f *topics) openFetcher(ctx context.Context, t *tenure, budget *fetchBudget
 	s.consume(starts)
 	s.committed = maps.Clone(s.next)
 	s.watching, s.unwatch = context.WithCancelCause(context.Background())
+	if time.Since(f.lagAt) > watchEvery { // epochs that keep failing are too short to be watched
+		s.measureLag(ctx)
+	}
 	s.watcher.Go(s.watch)
 	if reading := fmt.Sprintf("Reading %d partitions of %d topics as %s in group %s", len(starts), len(partitions), t.member.Instance, f.Group); reading != f.reading {
 		f.reading = reading
@@ -182,6 +187,7 @@ func (s *fetcher) mend(lane txn.Lane, err error) error {
 	if _, tooLarge := errors.AsType[*kgo.ErrDecompressTooLarge](err); tooLarge {
 		s.feed.Log.Errorf("Reading of %s has stopped, at a batch that decompresses to more than %d MiB. To skip it, move the group's offset: %v", lane, maxInflated>>20, err)
 		txn.ReportWaiting(s.feed.Meter, lane, true)
+		s.stopped = append(s.stopped, lane)
 		return nil
 	}
 	switch {
@@ -215,5 +221,8 @@ func (s *fetcher) Committed(progress txn.Progress) {
 func (s *fetcher) Close() {
 	s.unwatch(nil)
 	s.watcher.Wait()
+	for _, lane := range s.stopped {
+		txn.ReportWaiting(s.feed.Meter, lane, false)
+	}
 	s.tenure.Close()
 }

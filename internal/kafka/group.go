@@ -66,10 +66,12 @@ func newGroup(conn Connection, name, instance string, log telemetry.Logger, subs
 	}
 }
 
-func (g *group) join() (err error) {
+// join asks a seed that is known to answer first.
+func (g *group) join(seed string) (err error) {
 	ctx, quit := context.WithCancel(context.Background())
 	g.quit = quit
 	g.client, err = kgo.NewClient(g.conn.Options(append(slices.Clone(g.subscription),
+		kgo.SeedBrokers(append([]string{seed}, g.conn.Seeds...)...),
 		kgo.WithContext(ctx), kgo.ConsumerGroup(g.name), kgo.InstanceID(g.instance), kgo.DisableAutoCommit(),
 		kgo.Balancers(kgo.RoundRobinBalancer()), // eager, so that a generation and a lease are the same thing
 		kgo.SessionTimeout(sessionTimeout), kgo.RebalanceTimeout(sessionTimeout), kgo.HeartbeatInterval(heartbeatEvery),
@@ -128,11 +130,6 @@ func (g *group) update(change func()) {
 
 // acquire waits for a lease that the broker still honours. The caller ends its use with users.Done.
 func (g *group) acquire(ctx context.Context) (*lease, error) {
-	if g.client == nil {
-		if err := g.join(); err != nil {
-			return nil, err
-		}
-	}
 	g.client.PollFetches(nil) //nolint:staticcheck // a nil context does not wait; this drops the client's copies of past errors
 	for {
 		g.mu.Lock()

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -46,11 +47,13 @@ func (s *search) among(ctx context.Context, suspects []*txn.Result) error {
 	if len(s.culprits) > 0 && time.Now().After(s.until) {
 		return nil
 	}
-	records := make([]*kgo.Record, len(suspects))
-	for i, suspect := range suspects {
-		records[i] = new(suspect.Record)
+	var refusal error // the client calls promises one at a time, and before Flush returns
+	for _, suspect := range suspects {
+		s.client.Produce(ctx, new(suspect.Record), func(_ *kgo.Record, err error) { refusal = cmp.Or(refusal, err) })
 	}
-	refusal := s.client.ProduceSync(ctx, records...).FirstErr()
+	if err := s.client.Flush(ctx); err != nil {
+		return err
+	}
 	if !isRefusal(refusal) {
 		return refusal
 	}

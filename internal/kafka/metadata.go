@@ -18,7 +18,7 @@ type metadata struct {
 type topicMetadata struct {
 	id         [16]byte // changes when the topic is recreated
 	partitions int
-	internal   bool
+	unwritable bool // as far as ACLs go
 	err        error
 }
 
@@ -29,6 +29,7 @@ func (t topicMetadata) denied() bool  { return errors.Is(t.err, kerr.TopicAuthor
 // not fail the rest.
 func readMetadata(ctx context.Context, client *kgo.Client, topics []string) (metadata, error) {
 	request := kmsg.NewPtrMetadataRequest()
+	request.IncludeTopicAuthorizedOperations = topics != nil
 	if topics != nil {
 		request.Topics = make([]kmsg.MetadataRequestTopic, len(topics))
 	}
@@ -45,7 +46,8 @@ func readMetadata(ctx context.Context, client *kgo.Client, topics []string) (met
 	}
 	for _, t := range response.Topics {
 		if t.Topic != nil {
-			m.topics[*t.Topic] = topicMetadata{t.TopicID, len(t.Partitions), t.IsInternal, kerr.ErrorForCode(t.ErrorCode)}
+			unwritable := t.AuthorizedOperations > 0 && t.AuthorizedOperations&(1<<kmsg.ACLOperationWrite) == 0
+			m.topics[*t.Topic] = topicMetadata{t.TopicID, len(t.Partitions), unwritable, kerr.ErrorForCode(t.ErrorCode)}
 		}
 	}
 	return m, nil

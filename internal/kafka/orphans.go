@@ -19,11 +19,12 @@ import (
 // past. Until then they hold up every reader of their topics. It only saves time: the broker would abort them
 // after their timeout, and their commits are refused anyway.
 func (g *group) abortOrphans(ctx context.Context, client *kgo.Client, own bool) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 4*time.Second)
 	defer cancel()
-	admin := kadm.NewClient(client)
+	listing, enough := context.WithTimeout(ctx, time.Second) // it asks every broker, and one may hang
+	defer enough()
 	// In this order: whoever had a transaction open and is no member afterwards has left.
-	open, _ := admin.ListTransactions(ctx, nil, []string{"Ongoing"}) // what the brokers that are up have said
+	open, _ := kadm.NewClient(client).ListTransactions(listing, nil, []string{"Ongoing"}) // what the brokers that are up have said
 	ids := slices.DeleteFunc(open.TransactionalIDs(), func(id string) bool { return !strings.Contains(id, txn.IDSuffix(g.name, "")) })
 	if len(ids) == 0 {
 		return

@@ -166,8 +166,8 @@ func (p *Peeker) readSome(ctx context.Context, log partitionLog, from, end int64
 	if err != nil {
 		return nil, from, fmt.Errorf("read %s:%d:%d: %w", log.Topic, log.Partition, from, err)
 	}
-	if next <= from { // the rest was compacted away
-		next = end
+	if next <= from {
+		return nil, from, fmt.Errorf("read %s:%d:%d: the broker sent nothing", log.Topic, log.Partition, from)
 	}
 	return slices.DeleteFunc(fetched, func(r *kgo.Record) bool { return r.Offset >= end }), min(next, end), nil
 }
@@ -176,7 +176,8 @@ func (p *Peeker) fetch(ctx context.Context, log partitionLog, from int64) (_ []*
 	partition := kmsg.NewFetchRequestTopicPartition()
 	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = log.Partition, from, peekFetchBytes
 	request := kmsg.NewPtrFetchRequest()
-	request.IsolationLevel = 1 // read_committed
+	request.IsolationLevel = 1                        // read_committed
+	request.MinBytes, request.MaxWaitMillis = 1, 5000 // for tiered storage
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: log.Topic, TopicID: log.topicID, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
 	response, err := request.RequestWith(ctx, p.client.Broker(int(log.Leader)))
 	if err != nil {
@@ -184,9 +185,6 @@ func (p *Peeker) fetch(ctx context.Context, log partitionLog, from int64) (_ []*
 	}
 	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 {
 		return nil, 0, cmp.Or(kerr.ErrorForCode(response.ErrorCode), error(kerr.UnknownTopicOrPartition))
-	}
-	if answer := &response.Topics[0].Partitions[0]; answer.ErrorCode == 0 && answer.LastStableOffset < log.end {
-		return nil, 0, kerr.OffsetNotAvailable // a new leader that is catching up; its short answer is not the end
 	}
 	options := kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: log.Topic, Partition: log.Partition}
 	fetched, next := kgo.ProcessFetchPartition(options, &response.Topics[0].Partitions[0], boundedDecompressor(), nil)

@@ -37,7 +37,7 @@ type Producers struct {
 type producer struct {
 	*Producers
 	id      string
-	client  *kgo.Client
+	client  *dialed
 	cluster string
 	limits  sync.Map // topic → int, the batch size that the client was told and will keep
 
@@ -60,8 +60,7 @@ func (ps *Producers) Connect(ctx context.Context, transactionalID string) (txn.P
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	p := &producer{Producers: ps, id: transactionalID, written: map[string]int64{}}
-	var err error
-	p.client, err = ps.dial(ctx,
+	client, err := ps.dial(ctx,
 		kgo.TransactionalID(transactionalID), kgo.TransactionTimeout(ps.Timeout),
 		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
 		ps.Compression, kgo.ProducerLinger(ps.Linger),
@@ -73,12 +72,16 @@ func (ps *Producers) Connect(ctx context.Context, transactionalID string) (txn.P
 	if err != nil {
 		return nil, err
 	}
-	meta, err := readMetadata(ctx, p.client, []string{})
+	p.client = client
+	meta, err := readMetadata(ctx, client.Client, []string{})
 	if p.cluster = meta.cluster; err == nil {
 		_, err = p.currentEpoch(ctx)
 	}
 	if err != nil {
 		p.client.Close()
+		if errors.Is(err, kerr.InvalidTransactionTimeout) {
+			return nil, txn.Fatalf("a transaction_timeout of %s is more than the brokers allow (transaction.max.timeout.ms): lower it", ps.Timeout)
+		}
 		return nil, fmt.Errorf("transactional id %s: %w", transactionalID, err)
 	}
 	return p, nil
@@ -138,12 +141,9 @@ func indexByRecord(results []txn.Result) map[*kgo.Record]*txn.Result {
 func (p *producer) fail(result *txn.Result, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch {
-	case isRefusal(err) && result.Source != nil:
+	if isRefusal(err) && result.Source != nil {
 		result.Err = err
 		p.refused = append(p.refused, result)
-	case errors.Is(err, kerr.TopicAuthorizationFailed):
-		err = &txn.Denied{Topic: result.Record.Topic}
 	}
 	if p.err == nil {
 		p.err = fmt.Errorf("writing to topic %s: %w", result.Record.Topic, err)
@@ -174,13 +174,18 @@ func (p *producer) Commit(ctx context.Context, progress *txn.Progress) error {
 }
 
 func (p *producer) commit(ctx context.Context, progress *txn.Progress) error {
+	var state []txn.Result
 	if progress != nil && progress.State != nil {
-		if err := p.Produce(ctx, []txn.Result{{Record: *progress.State}}, func() {}); err != nil {
+		state = []txn.Result{{Record: *progress.State}}
+		if err := p.Produce(ctx, state, func() {}); err != nil {
 			return err
 		}
 	}
 	if err := p.flush(ctx); err != nil {
 		return err
+	}
+	if state != nil {
+		progress.Offsets[0].Offset = state[0].Record.Offset + 1
 	}
 	if progress != nil {
 		if err := p.sendOffsets(ctx, progress); err != nil {

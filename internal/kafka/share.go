@@ -2,8 +2,10 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sluice/sluice/internal/txn"
@@ -15,11 +17,18 @@ type tenure struct {
 	lease  *lease
 	client *kgo.Client
 	member txn.Member
+
+	closeClient func()
 }
 
 // openShare waits for a lease, and has open make a share of it with client. If the lease is revoked meanwhile,
 // it starts over. Without an error, the share owns the client.
-func (g *group) openShare(ctx context.Context, client *kgo.Client, open func(context.Context, *tenure) (txn.Share, error)) (txn.Share, error) {
+func (g *group) openShare(ctx context.Context, client *dialed, open func(context.Context, *tenure) (txn.Share, error)) (txn.Share, error) {
+	if g.client == nil {
+		if err := g.join(client.seed); err != nil {
+			return nil, err
+		}
+	}
 	for {
 		l, err := g.acquire(ctx)
 		if err != nil {
@@ -27,7 +36,7 @@ func (g *group) openShare(ctx context.Context, client *kgo.Client, open func(con
 		}
 		opening, cancel := context.WithTimeout(l.ctx, 2*requestTimeout)
 		stop := context.AfterFunc(ctx, cancel)
-		share, err := open(opening, &tenure{group: g, lease: l, client: client, member: l.member})
+		share, err := open(opening, &tenure{group: g, lease: l, client: client.Client, closeClient: client.Close, member: l.member})
 		stop()
 		cancel()
 		if err == nil {
@@ -50,13 +59,14 @@ func (t *tenure) Commit(ctx context.Context, progress txn.Progress) error {
 	if err == nil {
 		return nil
 	}
-	if t.lease.ctx.Err() == nil { // no producer epoch fences this request, which may yet arrive and take an offset back
+	// No producer epoch fences an unanswered request, which may yet arrive and take an offset back.
+	if _, answered := errors.AsType[*kerr.Error](err); !answered && t.lease.ctx.Err() == nil {
 		t.group.rebalance()
 	}
 	return fmt.Errorf("offsets of group %s: %w", t.member.Group, err)
 }
 
 func (t *tenure) Close() {
-	t.client.Close()
+	t.closeClient()
 	t.lease.users.Done()
 }

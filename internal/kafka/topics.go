@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -77,16 +78,18 @@ type topics struct {
 	ids     map[string][16]byte // of each topic, when it was last seen
 	reading string              // what the log last said is being read
 	quiet   telemetry.Quiet
+	lagAt   time.Time // when it was last measured
 }
 
 // NewTopics gives a feed that connects when it is opened.
 func NewTopics(conf TopicsConfig) txn.Feed {
 	return &topics{
-		TopicsConfig: conf, ids: map[string][16]byte{},
+		TopicsConfig: conf, lagAt: time.Now(), ids: map[string][16]byte{},
 		group: newGroup(conf.Connection, conf.Group, conf.InstanceID, conf.Log, conf.options()...),
 	}
 }
 
+func (f *topics) Job() string               { return f.Group }
 func (f *topics) Reads(topic string) bool   { return f.Includes(topic) }
 func (f *topics) Close(ctx context.Context) { f.group.close(ctx) }
 
@@ -97,7 +100,7 @@ func (f *topics) Open(ctx context.Context) (txn.Share, error) {
 		return nil, err
 	}
 	var share txn.Share
-	if err = f.prepare(ctx, client); err == nil {
+	if err = f.prepare(ctx, client.Client); err == nil {
 		share, err = f.group.openShare(ctx, client, func(ctx context.Context, t *tenure) (txn.Share, error) {
 			return f.openFetcher(ctx, t, budget)
 		})

@@ -21,7 +21,6 @@ const watchEvery = 2 * time.Second
 // watch asks the cluster what fetches cannot tell, least of all while the pipeline is held up and none is sent:
 // how far behind the share is, and whether its topics are still the same ones.
 func (s *fetcher) watch() {
-	s.feed.reportLag(nil)
 	checked := false
 	for {
 		select {
@@ -33,17 +32,25 @@ func (s *fetcher) watch() {
 		if err != nil {
 			continue // the group's heartbeat reports a cluster that is down
 		}
-		for topic := range s.lease.partitions {
-			if s.meta.topics[topic].id != meta.topics[topic].id {
+		for topic, ids := range s.lease.partitions {
+			was, is := s.meta.topics[topic], meta.topics[topic]
+			if was.id != is.id {
 				s.unwatch(fmt.Errorf("source topic %s has been deleted or recreated", topic))
 			}
+			if slices.ContainsFunc(ids, func(id int32) bool { return was.partitions <= int(id) && int(id) < is.partitions }) {
+				s.unwatch(fmt.Errorf("source topic %s has partitions that a broker did not know of at first", topic))
+			}
 		}
-		s.measureLag()
+		s.measureLag(s.watching)
 		checked = checked || s.checkAssignment()
 	}
 }
 
-func (s *fetcher) measureLag() {
+// measureLag gives 0 for the topics that other replicas read, so that a sum over all replicas is right.
+func (s *fetcher) measureLag(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, watchEvery)
+	defer cancel()
+	s.feed.lagAt = time.Now()
 	s.mu.Lock()
 	committed := maps.Clone(s.committed)
 	s.mu.Unlock()
@@ -51,28 +58,21 @@ func (s *fetcher) measureLag() {
 	for lane := range committed {
 		lags[lane.Topic] = 0
 	}
-	if len(lags) == 0 {
-		return
-	}
-	admin, topics := kadm.NewClient(s.client), slices.Collect(maps.Keys(lags))
-	ends, err := admin.ListCommittedOffsets(s.watching, topics...)
-	if err != nil {
-		return
-	}
-	var starts kadm.ListedOffsets
-	if slices.Contains(slices.Collect(maps.Values(committed)), unread) {
-		starts, _ = admin.ListStartOffsets(s.watching, topics...)
+	var starts, ends kadm.ListedOffsets
+	if admin, topics := kadm.NewClient(s.client), slices.Collect(maps.Keys(lags)); len(topics) > 0 {
+		var err error
+		if ends, err = admin.ListCommittedOffsets(ctx, topics...); err != nil {
+			return
+		}
+		if slices.Contains(slices.Collect(maps.Values(committed)), unread) {
+			starts, _ = admin.ListStartOffsets(ctx, topics...)
+		}
 	}
 	for lane, offset := range committed {
 		lags[lane.Topic] += max(0, ends[lane.Topic][lane.Partition].Offset-max(offset, starts[lane.Topic][lane.Partition].Offset))
 	}
-	s.feed.reportLag(lags)
-}
-
-// reportLag gives 0 for the topics that other replicas read, so that a sum over all replicas is right.
-func (f *topics) reportLag(lags map[string]int64) {
-	for topic := range f.ids {
-		f.Meter.Observe(lag, lags[topic], topic)
+	for topic := range s.feed.ids {
+		s.feed.Meter.Observe(lag, lags[topic], topic)
 	}
 }
 

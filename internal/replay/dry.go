@@ -12,6 +12,7 @@ import (
 // dryFeed reads the letters without joining a group, and keeps its position in memory.
 type dryFeed struct{ replay *Replay }
 
+func (dryFeed) Job() string           { return "" }
 func (dryFeed) Reads(string) bool     { return false }
 func (dryFeed) Close(context.Context) {}
 

@@ -30,8 +30,7 @@ func (l *letters) Read(ctx context.Context, limit int) (txn.Chunk, error) {
 	var sources []*record.Source
 	var places []int // of each source in taken
 	for i, letter := range taken {
-		// A letter of another job would fail here and go back, and its own job would then replay it twice.
-		if origin, err := txn.Origin(letter); err == nil && (l.job.Reads == nil || l.job.Reads(origin.Topic)) {
+		if origin, err := txn.Origin(letter); err == nil && l.job.owns(letter, origin) {
 			sources, places = append(sources, origin), append(places, i)
 		}
 	}

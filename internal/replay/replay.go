@@ -7,15 +7,24 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/internal/kafka"
+	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/txn"
 )
 
 // Job says whose dead letters to replay.
 type Job struct {
-	Cursor kafka.Cursor            // where its position is kept, on the cluster of the dead letters
-	Topics []string                // of the dead letters
-	Reads  func(topic string) bool // nil if its input is not of topics
-	DryRun bool
+	Name    string                  // as its dead letters give it
+	Cursor  kafka.Cursor            // where its position is kept, on the cluster of the dead letters
+	Topics  []string                // of the dead letters
+	Reads   func(topic string) bool // which is "" for a poll
+	Bridges bool                    // its sources are on another cluster
+	DryRun  bool
+}
+
+// owns keeps a replay from the letters of a job that shares the topic: this one may have written their results.
+func (j Job) owns(letter, origin *record.Source) bool {
+	name := txn.JobOf(letter)
+	return j.Reads(origin.Topic) && (name == j.Name || name == "")
 }
 
 // Summary is what a replay has committed so far, or in a dry run would have.
@@ -77,19 +86,21 @@ func (r *Replay) Config(output txn.Output) txn.Config {
 		feed = dryFeed{r}
 	}
 	return txn.Config{
-		Feed: jobFeed{feed, r.job.Reads}, Output: &output,
+		Feed: jobFeed{feed, r.job}, Output: &output,
 		MaxBatchRecords: txn.DefaultMaxBatchRecords, MaxBufferedBytes: txn.DefaultMaxBufferedBytes,
 	}
 }
 
-// jobFeed refuses the targets that the job itself would.
+// jobFeed has the job's name, and refuses the targets that the job would.
 type jobFeed struct {
 	txn.Feed
-	reads func(topic string) bool
+	job Job
 }
 
+func (f jobFeed) Job() string { return f.job.Name }
+
 func (f jobFeed) Reads(topic string) bool {
-	return f.reads != nil && f.reads(topic) || f.Feed.Reads(topic)
+	return !f.job.Bridges && f.job.Reads(topic) || f.Feed.Reads(topic)
 }
 
 func (r *Replay) open(_ context.Context, cursor []byte) (kafka.Rows, error) {

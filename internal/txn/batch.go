@@ -23,14 +23,15 @@ type Batch struct {
 	cost   int // bytes counted against the window
 	sentAt time.Time
 	state  batchState
+	nacked error
 }
 
 type batchState int
 
 const (
 	inPipeline batchState = iota
-	acked
-	void // it will never be written: it was nacked, or follows a record at which its lane waits
+	acked                 // or nacked
+	void                  // it will never be written: the epoch is ending, or it follows a record at which its lane waits
 )
 
 type batchKey struct{}

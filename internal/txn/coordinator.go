@@ -51,7 +51,7 @@ func newCoordinator(conf Config) *Coordinator {
 		batches: make(chan *Batch), done: make(chan struct{}),
 	}
 	c.writer = newWriter(c.report, conf.Output)
-	c.writer.isSource, c.writer.bridging = conf.Feed.Reads, conf.AtLeastOnce
+	c.writer.job, c.writer.isSource, c.writer.bridging = conf.Feed.Job(), conf.Feed.Reads, conf.AtLeastOnce
 	return c
 }
 

@@ -18,6 +18,7 @@ const (
 	headerTopic     = "sluice_topic"
 	headerPartition = "sluice_partition"
 	headerOffset    = "sluice_offset"
+	headerJob       = "sluice_job"
 	headerTimestamp = "sluice_timestamp_ms"
 
 	// An error may quote the record, which would double the letter's size.
@@ -25,21 +26,24 @@ const (
 	maxRuleBytes  = 256
 )
 
+var letterHeaders = []string{headerError, headerRule, headerTopic, headerPartition, headerOffset, headerTimestamp, headerJob}
+
 // deadLetter gives the letter for the source of a failed result. It is stamped now, since the source's own time
 // may be what the broker refused.
-func deadLetter(failed *Result, to *Output, now time.Time) Result {
+func deadLetter(failed *Result, to *Output, job string, now time.Time) Result {
 	source := failed.Source
 	stamp := int64(-1)
 	if !source.Timestamp.IsZero() {
 		stamp = source.Timestamp.UnixMilli()
 	}
-	headers := append(ownHeaders(source, 6),
+	headers := append(ownHeaders(source, len(letterHeaders)),
 		record.Header{Key: headerError, Value: capped(detailOf(failed.Err), maxErrorBytes)},
 		record.Header{Key: headerRule, Value: capped(failed.Rule, maxRuleBytes)},
 		record.Header{Key: headerTopic, Value: []byte(source.Topic)},
 		record.Header{Key: headerPartition, Value: strconv.AppendInt(nil, int64(source.Partition), 10)},
 		record.Header{Key: headerOffset, Value: strconv.AppendInt(nil, source.Offset, 10)},
 		record.Header{Key: headerTimestamp, Value: strconv.AppendInt(nil, stamp, 10)},
+		record.Header{Key: headerJob, Value: []byte(job)},
 	)
 	return Result{
 		Record: record.Source{Topic: to.DeadLetterTopic, Key: source.Key, Value: source.Value, Headers: headers, Timestamp: now},
@@ -60,12 +64,31 @@ func detailOf(err error) string {
 	return err.Error()
 }
 
-// Origin gives the record that a dead letter was made of, as it was read.
-func Origin(letter *record.Source) (*record.Source, error) {
+// loggable gives the text of a result's error for the log. That of a stock processor may quote the record.
+func loggable(err error) string {
+	if d, ok := errors.AsType[detailed](err); ok {
+		return d.Error()
+	}
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		return refused.text
+	}
+	return "a processor has flagged it"
+}
+
+func letterValues(letter *record.Source) map[string]string {
 	values := map[string]string{}
 	for _, header := range letter.Headers {
 		values[header.Key] = string(header.Value)
 	}
+	return values
+}
+
+// JobOf gives the job that wrote a dead letter. It is empty for an input that has no coordinator.
+func JobOf(letter *record.Source) string { return letterValues(letter)[headerJob] }
+
+// Origin gives the record that a dead letter was made of, as it was read.
+func Origin(letter *record.Source) (*record.Source, error) {
+	values := letterValues(letter)
 	var numbers [3]int64
 	for i, name := range [...]string{headerPartition, headerOffset, headerTimestamp} {
 		var err error
@@ -92,9 +115,7 @@ func (r *Result) Cause() (string, bool) {
 // ownHeaders leaves out the headers of an earlier dead letter, so that they do not pile up.
 func ownHeaders(r *record.Source, room int) []record.Header {
 	headers := append(make([]record.Header, 0, len(r.Headers)+room), r.Headers...)
-	return slices.DeleteFunc(headers, func(h record.Header) bool {
-		return slices.Contains([]string{headerError, headerRule, headerTopic, headerPartition, headerOffset, headerTimestamp}, h.Key)
-	})
+	return slices.DeleteFunc(headers, func(h record.Header) bool { return slices.Contains(letterHeaders, h.Key) })
 }
 
 func capped(text string, limit int) []byte {

@@ -24,10 +24,11 @@ var storedLetter = record.Source{Topic: "dead", Timestamp: start, Key: []byte("k
 	header("a", "1"), header("a", "2"), {Key: "null"},
 	header("sluice_error", "broken"), header("sluice_rule", "clean"), header("sluice_topic", "events"),
 	header("sluice_partition", "3"), header("sluice_offset", "42"), header("sluice_timestamp_ms", "1600000000123"),
+	header("sluice_job", "etl"),
 }}
 
 func letterOf(source *record.Source, cause error) record.Source {
-	return deadLetter(&Result{Source: source, Rule: "clean", Err: cause}, &Output{DeadLetterTopic: "dead"}, start).Record
+	return deadLetter(&Result{Source: source, Rule: "clean", Err: cause}, &Output{DeadLetterTopic: "dead"}, "etl", start).Record
 }
 
 func TestADeadLetterIsTheRecordAsItWasRead(t *testing.T) {
@@ -35,6 +36,7 @@ func TestADeadLetterIsTheRecordAsItWasRead(t *testing.T) {
 	origin, err := Origin(&storedLetter)
 	require.NoError(t, err)
 	require.Equal(t, &original, origin)
+	require.Equal(t, "etl", JobOf(&storedLetter))
 }
 
 func TestTheHeadersOfADeadLetterAreCappedAndDoNotPileUp(t *testing.T) {

@@ -2,12 +2,13 @@ package txn
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
 )
 
-// drainTimeout cuts off an ending epoch whose broker does not answer. It is what keeps a stop under 2 s.
+// drainTimeout cuts off an ending epoch whose broker does not answer. With the abort after it, a stop takes under 2 s.
 const drainTimeout = 1100 * time.Millisecond
 
 // epoch runs a machine: one goroutine reads the share, one writes, and acks arrive on others.
@@ -48,9 +49,6 @@ func (e *epoch) end(err error) error {
 	e.locked(func(m *machine) {
 		if m.aborted(); e.ctx.Err() != nil {
 			err = context.Cause(e.ctx)
-		}
-		if err == nil { // the suspects may be another replica's now
-			m.pace.suspects = 0
 		}
 		e.kill(nil) // under the lock, so that no late ack touches the pace of the next epoch
 	})
@@ -100,24 +98,26 @@ func (e *epoch) watch(stop context.Context) {
 	}
 }
 
+var errNacked = errors.New("the output did not take it")
+
 func (e *epoch) ack(b *Batch, err error) {
-	now := time.Now()
-	took := now.Sub(b.sentAt).Round(time.Millisecond)
-	slow := !b.gated && len(b.results) > 0 && took > b.results[0].Output.Timeout
 	switch {
-	case err != nil:
-		e.event(func(m *machine) { m.nack(now, b, fmt.Errorf("a batch of %s was not written: %w", b.Lane, err)) })
+	case err != nil: // whose text the output has logged, if it saw fit: it may quote a record
+		e.event(func(m *machine) { m.nack(b, errNacked) })
 	case e.conf.Packed && !b.staged:
 		e.kill(Fatalf("a packed batch of %s was acknowledged without reaching the kafka_txn output, so nothing of it commits", b.Lane))
-	case slow && len(b.Sources) > 1:
-		cause := fmt.Errorf("a batch of %d records of %s took %s in the pipeline, longer than transaction_timeout", len(b.Sources), b.Lane, took)
-		e.event(func(m *machine) { m.overdue(now, b, cause) })
 	default:
-		if slow {
-			e.conf.Log.Warnf("The pipeline took %s, longer than transaction_timeout, for %s alone. It commits all the same", took, place(b.Sources[0]))
+		var timeout time.Duration
+		if len(b.results) > 0 && !b.gated {
+			timeout = b.results[0].Output.Timeout
 		}
 		cost := resultsCost(b.results)
-		e.event(func(m *machine) { m.ack(now, b, cost) })
+		e.event(func(m *machine) {
+			if m.ack(time.Now(), b, cost, timeout) {
+				e.conf.Log.Warnf("The pipeline took %s for %s alone, longer than transaction_timeout. It commits all the same",
+					time.Since(b.sentAt).Round(time.Millisecond), place(b.Sources[0]))
+			}
+		})
 	}
 }
 
@@ -161,10 +161,12 @@ func (e *epoch) step() (next step, err error) {
 	return next, err
 }
 
-func (e *epoch) writeBatch(b *Batch) error {
-	p, err := e.writer.plan(e.ctx, b.Sources, b.results)
-	if err != nil {
-		return err
+func (e *epoch) writeBatch(b *Batch) (err error) {
+	p := plan{stop: b.nacked}
+	if b.nacked == nil {
+		if p, err = e.writer.plan(e.ctx, b.Sources, b.results); err != nil {
+			return err
+		}
 	}
 	release := func() {
 		e.locked(func(m *machine) { m.release(b) })

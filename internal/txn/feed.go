@@ -51,6 +51,8 @@ type Chunk struct {
 type Feed interface {
 	// Open waits until this replica has a share of the feed, and starts it at the committed positions.
 	Open(ctx context.Context) (Share, error)
+	// Job names whose records these are, in their dead letters.
+	Job() string
 	// Reads says whether the feed reads or owns a topic, to which results therefore must not go.
 	Reads(topic string) bool
 	Close(ctx context.Context)
@@ -90,7 +92,7 @@ type Member struct {
 type Progress struct {
 	Member  Member
 	Offsets []Offset
-	State   *record.Source // a record to produce, such as a cursor; or nil
+	State   *record.Source // a record to produce, such as a cursor, or nil. The one offset is then set to follow it
 }
 
 // Offset is a lane's position as a consumer group stores it.

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"fmt"
 	"time"
 )
 
@@ -37,6 +38,8 @@ type machine struct {
 	records  int               // the source records behind progress
 	openedAt time.Time         // when progress got its first entry
 
+	overdueAt time.Time // when the last overdue batch came back; those behind it were only waiting until then
+
 	drainBy time.Time // set once the epoch is ending
 	cause   error     // why, if something went wrong
 }
@@ -61,7 +64,7 @@ func newMachine(p *pace, window int, pausable bool) *machine {
 
 // room gives how many records may be read now.
 func (m *machine) room() int {
-	if m.held >= m.window || m.draining() || m.pace.suspects > 0 && m.working > 0 {
+	if m.held >= m.window || m.draining() {
 		return 0
 	}
 	return m.pace.limit()
@@ -96,15 +99,24 @@ func (m *machine) maySend(b *Batch) bool {
 	return m.overtaking || b.state == void || m.lanes[b.Lane].queue[0] == b
 }
 
-// ack says that the pipeline has staged all results of a batch, which take up so many bytes.
-func (m *machine) ack(now time.Time, b *Batch, cost int) {
+// ack says that the pipeline has staged all results of a batch, which take up so many bytes. It tells whether the
+// batch took longer than timeout. One of several records is then done again, to show which of them is slow.
+func (m *machine) ack(now time.Time, b *Batch, cost int, timeout time.Duration) (overdue bool) {
 	if b.state == void {
-		return
+		return false
 	}
 	m.overtaking = m.overtaking || b.staged
-	m.pace.batchTook(b.Lane, len(b.Sources), now.Sub(b.sentAt))
+	m.pace.batchTook(len(b.Sources), now.Sub(b.sentAt))
+	if overdue = timeout > 0 && min(now.Sub(b.sentAt), now.Sub(m.overdueAt)) > timeout; overdue {
+		m.overdueAt = now
+	}
+	if overdue && len(b.Sources) > 1 {
+		m.nack(b, fmt.Errorf("its batch of %d records took longer than transaction_timeout", len(b.Sources)))
+		return false
+	}
 	m.charge(b, cost)
 	m.settle(b)
+	return overdue
 }
 
 func (m *machine) settle(b *Batch) {
@@ -115,25 +127,17 @@ func (m *machine) settle(b *Batch) {
 	}
 }
 
-// nack says that a batch will not be finished. What was finished before it still commits.
-func (m *machine) nack(now time.Time, b *Batch, cause error) {
-	if b.state == void {
+// nack says that nothing of a batch may be written. Its lane then waits at its first record, as at any that fails.
+func (m *machine) nack(b *Batch, cause error) {
+	if b.state == void || m.draining() { // in which case it stays in its lane's queue, and nothing behind it gets ready
+		m.discard(b)
 		return
 	}
-	if cause != nil {
-		m.pace.failed(len(b.Sources))
+	if len(b.Sources) > 1 {
+		m.pace.suspects[b.Lane] = len(b.Sources)
 	}
-	m.discard(b) // it stays in its lane's queue, so nothing behind it gets ready
-	m.drain(now, cause)
-}
-
-// overdue gives up a batch that took longer than the timeout, so that its records are read again one by one.
-func (m *machine) overdue(now time.Time, b *Batch, cause error) {
-	if b.state != void && m.pace.suspects == 0 {
-		m.pace.batchTook(b.Lane, len(b.Sources), now.Sub(b.sentAt))
-		m.pace.suspectLane, m.pace.suspects = b.Lane, len(b.Sources)
-	}
-	m.nack(now, b, cause)
+	b.nacked = cause
+	m.settle(b)
 }
 
 func (m *machine) discard(b *Batch) {

@@ -28,7 +28,7 @@ func batchOf(lane Lane, from, to int64) *Batch {
 func pass(t *testing.T, m *machine, now time.Time, b *Batch) {
 	t.Helper()
 	require.True(t, m.admit(b))
-	m.ack(now, b, 0)
+	m.ack(now, b, 0, 0)
 	require.Same(t, b, m.next(now).write)
 	m.wrote(now, b, len(b.Sources), nil)
 }
@@ -49,7 +49,7 @@ func TestATransactionGrowsUnderLoadUpToItsBound(t *testing.T) {
 
 	ready := batchOf(laneA, 3, 6)
 	m.admit(ready)
-	m.ack(start, ready, 0)
+	m.ack(start, ready, 0, 0)
 	require.Equal(t, map[Lane]Position{laneA: {Offset: 3}}, m.next(start.Add(maxOpen)).commit, "before the batch that is ready")
 }
 
@@ -68,7 +68,7 @@ func TestAStopCommitsFinishedWorkAndLeavesTheRest(t *testing.T) {
 	unfinished, overtaker := batchOf(laneA, 3, 6), batchOf(laneA, 6, 9)
 	m.admit(unfinished)
 	m.admit(overtaker)
-	m.ack(start, overtaker, 0)
+	m.ack(start, overtaker, 0, 0)
 	m.drain(start, nil)
 	require.Zero(t, m.room())
 	require.Equal(t, map[Lane]Position{laneA: {Offset: 3}}, m.next(start.Add(drainGrace)).commit)
@@ -93,7 +93,7 @@ func TestAStockOutputGetsOneBatchOfAPartitionAtATime(t *testing.T) {
 	m.admit(second)
 	m.admit(third)
 	require.False(t, m.maySend(second))
-	m.ack(start, first, 0)
+	m.ack(start, first, 0, 0)
 	require.True(t, m.maySend(second))
 	require.False(t, m.maySend(third))
 }
@@ -102,7 +102,7 @@ func TestAPartitionWaitsAtItsRecordWhileOthersFlow(t *testing.T) {
 	m := newMachine(newPace(1000), 1<<20, true)
 	b := batchOf(laneA, 0, 5)
 	m.admit(b)
-	m.ack(start, b, 0)
+	m.ack(start, b, 0, 0)
 	m.wrote(start, m.next(start).write, 2, errors.New("no dead letter"))
 	require.Equal(t, []order{{lane: laneA}}, m.orders)
 	m.nextOrder()
@@ -114,7 +114,7 @@ func TestAPartitionWaitsAtItsRecordWhileOthersFlow(t *testing.T) {
 	m.committed()
 	retry, _ := m.nextOrder()
 	require.Equal(t, b.Sources[2:3], retry.send.Sources)
-	m.ack(later, retry.send, 0)
+	m.ack(later, retry.send, 0, 0)
 	m.wrote(later, m.next(later).write, 1, nil)
 	require.Equal(t, []order{{lane: laneA, resume: &Position{Offset: 3}}}, m.orders)
 }
@@ -122,30 +122,34 @@ func TestAPartitionWaitsAtItsRecordWhileOthersFlow(t *testing.T) {
 func TestBatchesGrowWhileQuickAndShrinkWhenSlow(t *testing.T) {
 	p := newPace(1000)
 	for range 10 {
-		p.batchTook(laneA, p.limit(), time.Millisecond)
+		p.batchTook(p.limit(), time.Millisecond)
 	}
 	require.Equal(t, 1000, p.limit())
-	p.batchTook(laneA, 1000, 50*time.Second)
+	p.batchTook(1000, 50*time.Second)
 	require.Equal(t, 10, p.limit())
-	p.batchTook(laneA, 10, time.Minute)
+	p.batchTook(10, time.Minute)
 	require.Equal(t, 1, p.limit())
 }
 
-func TestTheRecordsOfAnOverdueBatchGoThroughAlone(t *testing.T) {
-	p := newPace(1000)
-	m := newMachine(p, 1<<20, true)
-	b := batchOf(laneA, 0, 2)
-	m.admit(b)
-	m.overdue(start, b, errors.New("slow"))
-	require.Equal(t, step{end: true}, m.next(start))
+func TestTheRecordsOfAnOverdueBatchGoThroughAloneUntilOneIsNamed(t *testing.T) {
+	m := newMachine(newPace(1000), 1<<20, true)
+	slow, behindIt := batchOf(laneA, 0, 3), batchOf(laneB, 0, 3)
+	m.admit(slow)
+	m.admit(behindIt)
+	later := start.Add(2 * time.Second)
+	m.ack(later, slow, 0, time.Second)
+	m.ack(later, behindIt, 0, time.Second)
+	require.Error(t, slow.nacked)
+	require.NoError(t, behindIt.nacked)
 
-	m = newMachine(p, 1<<20, true)
-	for _, b := range []*Batch{batchOf(laneA, 0, 1), batchOf(laneB, 0, 1), batchOf(laneA, 1, 2)} {
-		require.Equal(t, 1, m.room())
-		pass(t, m, start, b)
-		m.committed()
-	}
-	require.Greater(t, m.room(), 1)
+	require.Len(t, m.pace.cut(batchOf(laneB, 3, 6).Chunk), 1)
+	singles := m.pace.cut(batchOf(laneA, 1, 4).Chunk)
+	require.Len(t, singles, 3)
+	require.Equal(t, Position{Offset: 3}, singles[1].After(1))
+	require.Len(t, m.pace.cut(batchOf(laneA, 4, 9).Chunk), 1)
+
+	m.admit(singles[0])
+	require.True(t, m.ack(later.Add(2*time.Second), singles[0], 0, time.Second))
 }
 
 func TestATransactionShrinksAfterAFailureAndGrowsBack(t *testing.T) {

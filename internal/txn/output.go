@@ -46,8 +46,8 @@ type Producer interface {
 	// Produce adds results to the transaction, which begins if need be, and calls done once it holds them no more.
 	// It leaves the errors of single records to Commit.
 	Produce(ctx context.Context, results []Result, done func()) error
-	// Commit commits what was produced, with progress unless that is nil. Its error may be a *Refused or a *Denied,
-	// which prove that nothing committed. Any other leaves that open.
+	// Commit commits what was produced, with progress unless that is nil. A *Refused proves that nothing
+	// committed. Any other error leaves that open.
 	Commit(ctx context.Context, progress *Progress) error
 	// Close aborts an open transaction, if the broker can be reached.
 	Close(ctx context.Context)
@@ -58,11 +58,4 @@ type Refused struct{ Results []*Result }
 
 func (r *Refused) Error() string {
 	return fmt.Sprintf("the broker refused %d of its records, the first with: %v", len(r.Results), r.Results[0].Err)
-}
-
-// Denied says that an ACL forbids writing to a topic. That is no fault of a record.
-type Denied struct{ Topic string }
-
-func (d *Denied) Error() string {
-	return fmt.Sprintf("not authorized to write to topic %s: grant Write and Describe on it", d.Topic)
 }

@@ -17,27 +17,31 @@ type pace struct {
 	maxBatch    int
 	batch       int
 	transaction int
-
-	// After a batch that took longer than the timeout, its records go through alone, to show which one is slow.
-	suspectLane Lane
-	suspects    int
+	suspects    map[Lane]int // records to send one by one, to show which of a nacked or overdue batch is at fault
 }
 
 func newPace(maxBatch int) *pace {
-	return &pace{maxBatch: maxBatch, batch: min(firstBatch, maxBatch), transaction: unbounded}
+	return &pace{maxBatch: maxBatch, batch: min(firstBatch, maxBatch), transaction: unbounded, suspects: map[Lane]int{}}
 }
 
-func (p *pace) limit() int {
-	if p.suspects > 0 {
-		return 1
+func (p *pace) limit() int { return min(p.batch, p.transaction) }
+
+// cut gives the batches in which a chunk enters the pipeline.
+func (p *pace) cut(chunk Chunk) []*Batch {
+	n := len(chunk.Sources)
+	if p.suspects[chunk.Lane] <= 0 || n == 0 {
+		return []*Batch{{Chunk: chunk}}
 	}
-	return min(p.batch, p.transaction)
+	p.suspects[chunk.Lane] -= n
+	batches := make([]*Batch, n)
+	for i := range batches {
+		after := func(int) Position { return chunk.After(i + 1) }
+		batches[i] = &Batch{Chunk: Chunk{Lane: chunk.Lane, Sources: chunk.Sources[i : i+1], After: after, Behind: chunk.Behind}}
+	}
+	return batches
 }
 
-func (p *pace) batchTook(lane Lane, records int, took time.Duration) {
-	if lane == p.suspectLane {
-		p.suspects = max(0, p.suspects-records)
-	}
+func (p *pace) batchTook(records int, took time.Duration) {
 	switch {
 	case took > slowBatch:
 		p.batch = max(1, min(p.batch, int(time.Duration(records)*slowBatch/2/took)))

@@ -27,7 +27,7 @@ type failure struct {
 type vetter func(results []Result) error
 
 // makePlan takes results over. They may come in any order, but those of one source keep theirs.
-func makePlan(sources []*record.Source, results []Result, vet vetter, now time.Time) (plan, error) {
+func makePlan(sources []*record.Source, results []Result, vet vetter, job string, now time.Time) (plan, error) {
 	if err := sortBySource(sources, results); err != nil {
 		return plan{}, err
 	}
@@ -38,7 +38,7 @@ func makePlan(sources []*record.Source, results []Result, vet vetter, now time.T
 	if !slices.ContainsFunc(results, func(r Result) bool { return r.Err != nil }) {
 		return p, nil
 	}
-	p.replaceFailed(sources, now)
+	p.replaceFailed(sources, job, now)
 	if err := vet(p.results); err != nil {
 		return plan{}, err
 	}
@@ -46,7 +46,7 @@ func makePlan(sources []*record.Source, results []Result, vet vetter, now time.T
 	return p, nil
 }
 
-func (p *plan) replaceFailed(sources []*record.Source, now time.Time) {
+func (p *plan) replaceFailed(sources []*record.Source, job string, now time.Time) {
 	rest := p.results
 	p.results = p.results[:0]
 	for len(rest) > 0 {
@@ -67,7 +67,7 @@ func (p *plan) replaceFailed(sources []*record.Source, now time.Time) {
 			return
 		}
 		p.failures = append(p.failures, failure{failed.Source, failed.Err})
-		p.results = append(p.results, deadLetter(failed, to, now))
+		p.results = append(p.results, deadLetter(failed, to, job, now))
 	}
 }
 
@@ -98,7 +98,7 @@ func letterOutput(failed *Result, siblings []Result) (*Output, error) {
 			return output, nil
 		}
 	}
-	return nil, fmt.Errorf("%w; the output has no dead_letter_topic", failed.Err)
+	return nil, fmt.Errorf("%s; the output has no dead_letter_topic", loggable(failed.Err))
 }
 
 func (p *plan) stopAtRefusedLetter(sources []*record.Source) {
@@ -106,7 +106,7 @@ func (p *plan) stopAtRefusedLetter(sources []*record.Source) {
 	for i := range p.results {
 		r := &p.results[i]
 		if r.Err != nil {
-			p.stop = fmt.Errorf("%w; its dead letter cannot be written: %w", p.failures[letters].cause, r.Err)
+			p.stop = fmt.Errorf("%s; its dead letter cannot be written: %w", loggable(p.failures[letters].cause), r.Err)
 			p.sources, p.results, p.failures = slices.Index(sources, r.Source), p.results[:i], p.failures[:letters]
 			return
 		}

@@ -49,11 +49,14 @@ func (e *epoch) readChunk(reading context.Context, limit int) {
 		}
 		return
 	}
-	b := &Batch{Chunk: chunk}
-	var admitted bool
-	e.event(func(m *machine) { admitted = m.admit(b) })
-	if admitted {
-		e.send(b)
+	var batches []*Batch
+	e.locked(func(m *machine) { batches = m.pace.cut(chunk) })
+	for _, b := range batches {
+		var admitted bool
+		e.event(func(m *machine) { admitted = m.admit(b) })
+		if admitted {
+			e.send(b)
+		}
 	}
 }
 
@@ -65,7 +68,7 @@ func (e *epoch) send(b *Batch) {
 		var dropped bool
 		e.locked(func(m *machine) {
 			if m.draining() {
-				m.nack(time.Now(), b, nil)
+				m.discard(b)
 			}
 			if dropped = b.state == void; m.maySend(b) {
 				pipeline = e.batches

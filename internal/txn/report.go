@@ -84,21 +84,17 @@ func (r *report) wrote(b *Batch, p plan) {
 		if wait == nil {
 			wait = &repeat{}
 			r.waits[b.Lane] = wait
-			ReportWaiting(r.meter, b.Lane, true)
 		}
+		ReportWaiting(r.meter, b.Lane, true)
 		line := fmt.Sprintf("Reading of %s waits at %s, which is tried again until it passes: %v", b.Lane, place(b.Sources[p.sources]), p.stop)
 		if wait.isNews(line) {
 			r.log.Errorf("%s", line)
 		}
 	case wait != nil:
 		r.log.Infof("Reading of %s goes on", b.Lane)
-		r.endWait(b.Lane)
+		delete(r.waits, b.Lane)
+		ReportWaiting(r.meter, b.Lane, false)
 	}
-}
-
-func (r *report) endWait(lane Lane) {
-	delete(r.waits, lane)
-	ReportWaiting(r.meter, lane, false)
 }
 
 // ReportWaiting sets the gauge that names a partition that does not move on.
@@ -137,7 +133,7 @@ func (r *report) committed(took time.Duration, failures []failure) {
 	}
 	if r.letters += len(failures); len(failures) > 0 && time.Since(r.letterAt) > repeatAfter {
 		last := failures[len(failures)-1]
-		r.log.Warnf("Dead letters written: %d. The last is of %s: %v", r.letters, place(last.source), last.cause)
+		r.log.Warnf("Dead letters written: %d. The last is of %s: %s", r.letters, place(last.source), loggable(last.cause))
 		r.letters, r.letterAt = 0, time.Now()
 	}
 }
@@ -149,10 +145,10 @@ func (r *report) aborted(took time.Duration) {
 
 func (r *report) epochEnded(cause error) {
 	clear(r.read)
-	if cause == nil { // the partitions may be another replica's now
-		for lane := range r.waits {
-			r.endWait(lane)
-		}
+	for lane := range r.waits { // it may be another replica's now
+		ReportWaiting(r.meter, lane, false)
+	}
+	if cause == nil {
 		return
 	}
 	r.meter.Observe(restarts, 1)

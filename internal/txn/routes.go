@@ -8,8 +8,6 @@ import (
 const (
 	// refusalLife is how long a route may refuse records before the broker is asked again.
 	refusalLife = time.Second
-	// denialLife is longer, since it takes a produce, and so an abort, to learn whether an ACL has changed.
-	denialLife = 5 * time.Second
 	// recreateGrace is how long records wait for a topic that has vanished, as it may be being recreated.
 	recreateGrace = time.Minute
 	maxRoutes     = 20_000
@@ -26,7 +24,12 @@ type routeState struct {
 	vanishedAt time.Time
 }
 
-func routeOf(r *Result) route { return route{r.Output, r.Record.Topic, r.letter} }
+func routeOf(r *Result) route {
+	if len(r.Record.Topic) > maxTopicLength { // as a key, it would stay in memory
+		return route{r.Output, "(too long)", r.letter}
+	}
+	return route{r.Output, r.Record.Topic, r.letter}
+}
 
 // vet sets the error of each result that its topic would refuse. It gives the routes on which it cannot say.
 func (rs routes) vet(results []Result, now time.Time) (unknown map[route]struct{}) {
@@ -72,7 +75,8 @@ func (rs routes) learn(r route, topic Topic, now time.Time) {
 	state := &routeState{topic: topic, trustUntil: now.Add(refusalLife), exists: !topic.Missing && !topic.Denied}
 	switch old := rs[r]; {
 	case topic.Denied:
-		state.refusal = denial(r.topic)
+		state.refusal = refusef("denied", "not authorized to write to topic %s: grant Write on it", r.topic)
+		state.refusal.passing = true
 	case topic.Missing:
 		if old != nil && old.exists {
 			state.vanishedAt = now
@@ -95,17 +99,4 @@ func (rs routes) distrust() {
 			state.trustUntil = time.Time{}
 		}
 	}
-}
-
-// deny holds back the records for one topic, so that the others flow.
-func (rs routes) deny(topic string, now time.Time) {
-	for r, state := range rs {
-		if r.topic == topic {
-			state.refusal, state.trustUntil = denial(topic), now.Add(denialLife)
-		}
-	}
-}
-
-func denial(topic string) *refusal {
-	return &refusal{kind: "denied", text: (&Denied{topic}).Error(), passing: true}
 }

@@ -32,6 +32,7 @@ func TestATopicRefusesWhatItsBrokerWould(t *testing.T) {
 	key := []byte{}
 	require.Nil(t, topic.check(&record.Source{Key: key, Value: make([]byte, 900), Timestamp: start}, start))
 	require.Equal(t, "too_large", topic.check(&record.Source{Key: key, Value: make([]byte, 901)}, start).kind)
+	require.Equal(t, "timestamp", (&Topic{MaxBytes: 1000}).check(&record.Source{Timestamp: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)}, start).kind)
 	require.Equal(t, "no_key", topic.check(&record.Source{}, start).kind)
 	require.Equal(t, "timestamp", topic.check(&record.Source{Key: key, Timestamp: start.Add(2 * time.Minute)}, start).kind)
 	require.Equal(t, "timestamp", topic.check(&record.Source{Key: key, Timestamp: start.Add(-2 * time.Hour)}, start).kind)
@@ -66,9 +67,7 @@ func TestRecordsWaitAWhileForATopicThatHasVanished(t *testing.T) {
 
 func TestADeniedTopicFailsNoRecord(t *testing.T) {
 	rs := routes{}
-	rs.learn(route{topic: "out"}, Topic{MaxBytes: 1000}, start)
-	rs.deny("out", start)
-	rs.distrust()
+	rs.learn(route{topic: "out"}, Topic{Denied: true}, start)
 	_, err := vetOne(rs, start)
 	require.True(t, passes(err))
 }
@@ -80,4 +79,5 @@ func TestTopicNamesFromDataTakeBoundedMemory(t *testing.T) {
 		rs.learn(route{topic: fmt.Sprint(i)}, Topic{Missing: true}, start)
 	}
 	require.LessOrEqual(t, len(rs), maxRoutes+1)
+	require.Less(t, len(routeOf(&Result{Record: record.Source{Topic: strings.Repeat("a", 1<<20)}}).topic), maxTopicLength)
 }

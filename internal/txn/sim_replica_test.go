@@ -21,6 +21,7 @@ type simReplica struct {
 
 	inHand     *Batch // read, and not yet admitted or sent
 	admitted   bool
+	cut        []*Batch // the rest of its chunk
 	pipeline   []*Batch // with those of dead epochs
 	unreleased []func()
 	writing    bool // it is inside a step
@@ -30,7 +31,7 @@ type simReplica struct {
 
 func (s *simulation) newReplica(name string) *simReplica {
 	r := &simReplica{simulation: s, name: name}
-	r.output = &Output{TransactionalID: "sim", Timeout: time.Hour, Connect: func(_ context.Context, id string) (Producer, error) {
+	r.output = &Output{TransactionalID: "sim", Timeout: time.Second, Connect: func(_ context.Context, id string) (Producer, error) {
 		var epoch int
 		err := s.unreliably(r, func() error { epoch = s.broker.fence(id).epoch; return nil })
 		return &simProducer{simulation: s, replica: r, id: id, epoch: epoch}, err
@@ -75,13 +76,15 @@ func (r *simReplica) open() {
 	if r.pausable {
 		share = simPauser{r.share}
 	}
-	r.epoch, r.inHand = r.coordinator.newEpoch(share), nil
+	r.epoch, r.inHand, r.cut = r.coordinator.newEpoch(share), nil, nil
 }
 
 // read does in small steps what epoch.read does.
 func (r *simReplica) read(m *machine) {
 	b := r.inHand
 	switch {
+	case b == nil && len(r.cut) > 0:
+		r.inHand, r.admitted = shift(&r.cut), false
 	case b == nil:
 		r.fetch(m)
 	case !r.admitted:
@@ -89,7 +92,7 @@ func (r *simReplica) read(m *machine) {
 			r.inHand = nil
 		}
 	case m.draining() || b.state == void:
-		m.nack(time.Now(), b, nil)
+		m.discard(b)
 		r.inHand = nil
 	case m.maySend(b):
 		b.epoch, b.sentAt = r.epoch, time.Now()
@@ -109,9 +112,9 @@ func (r *simReplica) fetch(m *machine) {
 	case ordered:
 		simPauser{r.share}.Pause(o.lane)
 	case reads && len(rest) > 0 && m.room() > 0:
-		r.inHand, r.admitted = &Batch{Chunk: simChunk(lane, rest[:1+r.rng.IntN(min(len(rest), m.room()))])}, false
-		r.inHand.Behind = r.rng.IntN(2) == 0
-		r.share.next[lane] = r.inHand.After(len(r.inHand.Sources)).Offset
+		chunk := simChunk(lane, rest[:1+r.rng.IntN(min(len(rest), m.room()))])
+		chunk.Behind = r.rng.IntN(2) == 0
+		r.cut, r.share.next[lane] = m.pace.cut(chunk), chunk.After(len(chunk.Sources)).Offset
 	}
 }
 
@@ -181,6 +184,7 @@ func take[T any](s *simulation, from *[]T) T {
 
 type noFeed struct{ Feed }
 
+func (noFeed) Job() string             { return "etl" }
 func (noFeed) Reads(topic string) bool { return topic == "in" }
 
 type noLog struct{}

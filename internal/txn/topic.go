@@ -2,6 +2,7 @@ package txn
 
 import (
 	"fmt"
+	"math"
 	"path"
 	"regexp"
 	"slices"
@@ -21,7 +22,8 @@ const (
 // Topic is what a topic accepts. Knowing it spares an abort for each record that the broker would refuse.
 type Topic struct {
 	Missing, Denied bool
-	MaxBytes        int // of a record with its framing
+	MaxBytes        int  // of a record with its framing
+	Guessed         bool // MaxBytes is, since the topic's settings are hidden
 	Compacted       bool
 	MaxAge, MaxLead time.Duration // how far a timestamp may lie before and after now; 0 is any
 }
@@ -44,14 +46,23 @@ const (
 	headerFraming = 8
 )
 
+// lastSecond is the latest that the Kafka client can write. It counts in nanoseconds, and would wrap around.
+const lastSecond = math.MaxInt64/int64(time.Second) - 1
+
 func (t *Topic) check(r *record.Source, now time.Time) *refusal {
 	if size := payloadSize(r) + recordFraming + len(r.Headers)*headerFraming; size > t.MaxBytes {
-		return refusef("too_large", "the record is too large: %d bytes, where topic %s takes %d (max.message.bytes)", size, r.Topic, t.MaxBytes)
+		limit := "takes %d (max.message.bytes)"
+		if t.Guessed {
+			limit = "is assumed to take %d: grant DescribeConfigs on it, so that its true limit can be read"
+		}
+		return refusef("too_large", "the record is too large: %d bytes, where topic %s "+limit, size, r.Topic, t.MaxBytes)
 	}
 	switch {
 	case t.Compacted && r.Key == nil:
 		return refusef("no_key", "the record has no key, which the compacted topic %s needs", r.Topic)
 	case r.Timestamp.IsZero():
+	case r.Timestamp.Unix() > lastSecond:
+		return refusef("timestamp", "the record's timestamp is past the year 2262: is it in microseconds?")
 	case t.MaxLead > 0 && r.Timestamp.Sub(now) > t.MaxLead:
 		return refusef("timestamp", "the record's timestamp is more than %s ahead, which topic %s refuses (message.timestamp.after.max.ms)", t.MaxLead, r.Topic)
 	case t.MaxAge > 0 && now.Sub(r.Timestamp) > t.MaxAge:
@@ -60,10 +71,14 @@ func (t *Topic) check(r *record.Source, now time.Time) *refusal {
 	return nil
 }
 
-var legalTopic = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+const maxTopicLength = 249
+
+var legalTopic = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
 
 // LegalTopic says whether Kafka allows a topic of this name.
-func LegalTopic(name string) bool { return legalTopic.MatchString(name) && name != "." && name != ".." }
+func LegalTopic(name string) bool {
+	return len(name) <= maxTopicLength && legalTopic.MatchString(name) && name != "." && name != ".."
+}
 
 // route is an output's way to a topic.
 type route struct {

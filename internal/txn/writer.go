@@ -10,7 +10,7 @@ import (
 )
 
 // abortTimeout keeps a stop short. An abort that does not get through is left to the next producer or the broker.
-const abortTimeout = 400 * time.Millisecond
+const abortTimeout = 300 * time.Millisecond
 
 // writer turns staged results into transactions. It outlives its producers, and remembers what they learned.
 type writer struct {
@@ -19,8 +19,8 @@ type writer struct {
 	routes   routes
 	verdicts verdicts
 
-	// Set for each epoch.
-	member   Member
+	job      string
+	member   Member // set for each epoch
 	isSource func(topic string) bool
 	bridging bool // the producer may be on another cluster than the member
 
@@ -49,7 +49,7 @@ func (w *writer) plan(ctx context.Context, sources []*record.Source, results []R
 		}
 		w.routes.vet(results, now)
 		return nil
-	}, now)
+	}, w.job, now)
 }
 
 func (w *writer) lookUp(ctx context.Context, unknown map[route]struct{}) error {
@@ -101,7 +101,11 @@ func (w *writer) connect(ctx context.Context, output *Output) error {
 	if w.producer != nil {
 		return nil
 	}
-	producer, err := w.output.Connect(ctx, w.output.TransactionalID+IDSuffix(w.member.Group, w.member.Instance))
+	prefix := w.output.TransactionalID
+	if w.bridging && w.member.Cluster != "" { // groups on two clusters may have one name
+		prefix += "/" + w.member.Cluster
+	}
+	producer, err := w.output.Connect(ctx, prefix+IDSuffix(w.member.Group, w.member.Instance))
 	if err != nil {
 		return fmt.Errorf("starting a producer on %s: %w", w.output.Brokers, err)
 	}
@@ -139,9 +143,6 @@ func (w *writer) commit(ctx context.Context, progress *Progress) error {
 	err := w.producer.Commit(ctx, progress)
 	if refused, ok := errors.AsType[*Refused](err); ok {
 		w.verdicts.learn(refused, time.Now())
-	}
-	if denied, ok := errors.AsType[*Denied](err); ok {
-		w.routes.deny(denied.Topic, time.Now())
 	}
 	if err != nil {
 		return err

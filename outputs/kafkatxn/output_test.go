@@ -2,6 +2,8 @@ package kafkatxn_test
 
 import (
 	"fmt"
+	"net"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -83,4 +85,44 @@ output:
 	require.Equal(t, "7", string(records[0].Key))
 	require.EqualValues(t, 1234, records[0].Timestamp.UnixMilli())
 	require.Equal(t, []kgo.RecordHeader{{Key: "trace_id", Value: []byte("abc")}}, records[0].Headers)
+}
+
+func TestANackedRecordHoldsUpOnlyItsOwnPartition(t *testing.T) {
+	kafka := harness.FakeKafka(t)
+	in, out := kafka.Topic("in", 2), kafka.Topic("out", 1)
+	var records []*kgo.Record
+	for _, value := range []string{"before", "before", "bad", "after"} {
+		records = append(records, &kgo.Record{Topic: in, Value: []byte(value)})
+	}
+	for range 5000 {
+		records = append(records, &kgo.Record{Topic: in, Partition: 1, Value: []byte("other")})
+	}
+	kafka.Send(records...)
+	stream := build(t, kafka, `
+input: {kafka_txn: {SEEDS, topics: [NAME.in], consumer_group: NAME}}
+output:
+  switch:
+    cases:
+      - {check: content() == "bad", output: {reject: refused}}
+      - output: {kafka_txn: {SEEDS, transactional_id: t, topic: NAME.out}}`)
+	go func() { _ = stream.Run(t.Context()) }()
+	kafka.Await(5002, out)
+	require.NoError(t, stream.StopWithin(time.Minute))
+	values := slices.DeleteFunc(harness.Values(kafka.Records(out)), func(value string) bool { return value == "other" })
+	require.Equal(t, []string{"before", "before"}, values)
+}
+
+func TestASeedThatHangsHoldsNothingUp(t *testing.T) {
+	kafka := harness.FakeKafka(t)
+	in, out := kafka.Topic("in", 1), kafka.Topic("out", 1)
+	kafka.Send(&kgo.Record{Topic: in, Value: []byte("a")})
+	hanging, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer hanging.Close()
+	stream := build(t, &harness.Kafka{Name: kafka.Name, Brokers: hanging.Addr().String() + "," + kafka.Brokers}, `
+input: {kafka_txn: {SEEDS, topics: [NAME.in], consumer_group: NAME}}
+output: {kafka_txn: {SEEDS, transactional_id: t, topic: NAME.out}}`)
+	go func() { _ = stream.Run(t.Context()) }()
+	kafka.Await(1, out)
+	require.NoError(t, stream.StopWithin(time.Minute))
 }

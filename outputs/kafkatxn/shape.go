@@ -118,6 +118,17 @@ type values struct {
 	err       error
 }
 
+// fieldError keeps its cause, which may quote the record, for the dead letter and out of the log.
+type fieldError struct {
+	field string
+	cause error
+}
+
+func (e fieldError) Error() string {
+	return fmt.Sprintf("the output's %s cannot be worked out", e.field)
+}
+func (e fieldError) Detailed() string { return fmt.Sprintf("%v: %v", e, e.cause) }
+
 func (s *shape) bind(messages service.MessageBatch) boundFields {
 	bind := func(field *service.InterpolatedString) *service.MessageBatchInterpolationExecutor {
 		if field == nil {
@@ -135,7 +146,7 @@ func (f boundFields) evaluate(i int) (v values) {
 		}
 		text, err := field.TryString(i)
 		if err != nil && v.err == nil {
-			v.err = fmt.Errorf("the output's %s: %w", name, err)
+			v.err = fieldError{name, err}
 		}
 		return text
 	}
@@ -146,7 +157,7 @@ func (f boundFields) evaluate(i int) (v values) {
 	if f.timestamp != nil {
 		ms, err := strconv.ParseInt(text("timestamp_ms", f.timestamp), 10, 64)
 		if v.timestamp = time.UnixMilli(ms); v.err == nil && (err != nil || ms < 0) {
-			v.err = errors.New("the output's timestamp_ms is not a whole number of milliseconds since 1970")
+			v.err = fieldError{"timestamp_ms", errors.New("it is not a whole number of milliseconds since 1970")}
 		}
 	}
 	return v

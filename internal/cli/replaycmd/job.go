@@ -35,7 +35,7 @@ func jobOf(config *configfile.Config, cursorTopic string, dryRun bool) (job repl
 		}
 		fields := kafkaspec.Reader{Conf: conf}
 		if topic := fields.Text("dead_letter_topic"); topic != "" && !slices.Contains(job.Topics, topic) {
-			job.Topics, job.Cursor.Key = append(job.Topics, topic), "replay."+fields.Text("transactional_id")
+			job.Topics = append(job.Topics, topic)
 			if job.Cursor.Connection, err = kafkaspec.Parse(conf); err != nil {
 				return job, fmt.Errorf("%s: %w", output, err)
 			}
@@ -51,26 +51,34 @@ func jobOf(config *configfile.Config, cursorTopic string, dryRun bool) (job repl
 			}
 		}
 	}
-	return job, readSources(&job, config.Input)
+	err = readSources(&job, config.Input)
+	job.Cursor.Key = "replay." + job.Name
+	return job, err
 }
 
-// readSources sets which letters are the job's, and completes the name under which its position is kept.
+// readSources sets which letters are the job's.
 func readSources(job *replay.Job, input *configfile.Component) error {
-	if input == nil || slices.ContainsFunc(input.Children, func(c *configfile.Component) bool { return c.Kind == configfile.Input }) || input.Target() != nil {
-		return fmt.Errorf("a replay takes the place of the config's input, so that must be a single one, written in place")
+	if input.Is(configfile.Input, "sql_poll", "redis_poll", "mongodb_poll") {
+		job.Name, job.Reads = input.Label, func(topic string) bool { return topic == "" }
+		if job.Name == "" {
+			return fmt.Errorf("%s: give it a label, under which a replay keeps its position", input)
+		}
+		return nil
 	}
 	if !input.Is(configfile.Input, kafkaTxn) {
-		job.Cursor.Key += "." + input.Label
-		return nil
+		return errors.New("a replay needs a config whose input is one kafka_txn or poll, written in place. Behind a stock input, " +
+			"a dead letter holds what the processors had made of the record, and they must not run on it twice")
 	}
 	conf, err := input.Parsed()
 	if err != nil {
 		return err
 	}
+	conn, connErr := kafkaspec.Parse(conf)
 	subscription, err := kafkaspec.Subscription(conf)
-	job.Reads = subscription.Includes
-	job.Cursor.Key += "." + input.Text("consumer_group")
-	return err
+	fields := kafkaspec.Reader{Conf: conf}
+	job.Name, job.Reads = fields.Required("consumer_group"), subscription.Includes
+	job.Bridges = fields.Text("delivery") == "at_least_once" && conn.String() != job.Cursor.String()
+	return errors.Join(connErr, err, fields.Err)
 }
 
 // streamOf builds the config's stream with the letters in place of its input.
