@@ -120,7 +120,7 @@ func checkTopicName(name string) *Error {
 	case name == "" || name == "." || name == "..":
 		return fault.New(fault.Topic, "the topic's name is empty")
 	case strings.ContainsFunc(name, func(r rune) bool { return !isTopicCharacter(r) }):
-		return fault.New(fault.Topic, "the topic's name has a character other than letters, digits, '.', '_' and '-'")
+		return fault.New(fault.Topic, "the topic's name is illegal: it has a character other than letters, digits, '.', '_' and '-'")
 	}
 	return nil
 }
