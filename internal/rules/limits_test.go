@@ -60,6 +60,7 @@ func TestLimitsOnARecordAndItsResults(t *testing.T) {
 	}{
 		{row{"transform": "this"}, nested(512), nested(513), "the value is nested more than 512 deep at byte 512"},
 		{row{"filter": "this != nil"}, text(16 << 20), text(16<<20 + 1), "the value is larger than 16 MiB, the most that is read as JSON"},
+		{row{"transform": "raw + raw"}, text(16 << 20), text(16<<20 + 1), "the rules took more than 5000000 steps on this record, or a text passed 32 MiB"},
 		{row{"explode": "this", "transform": "item"}, listOf(100_000, "1"), listOf(100_001, "1"), "the record gives more than 100000 results"},
 		{row{"explode": "1..128", "target_key": "nil"}, text(1 << 20), text(1<<20 + 1), "the record gives more than 128 MiB of results"},
 	} {

@@ -30,8 +30,10 @@ type Context struct {
 	// Eval evaluates a lazy argument. With no element, it sees the one that the call sees.
 	Eval func(lazy *Value, element Element) (*Value, error)
 
-	prepared map[preparedKey]*Value
-	lastRow  struct { // rules tend to look the same row up several times
+	prepared       map[preparedKey]*Value
+	preparedWeight int
+
+	lastRow struct { // rules tend to look the same row up several times
 		json string
 		row  *Value
 	}
@@ -55,7 +57,7 @@ type preparedKey struct{ param, text string }
 
 // remembered makes a parameter of text that is costly to prepare, such as a pattern from a table.
 func remembered(name string, prepare func(text string) (*Value, error)) Param {
-	const kept, steps = 1024, 500
+	const keptWeight, steps = 4096, 500
 	return Param{Name: name, Accepts: value.Text, Prepare: func(c *Context, arg *Value) (*Value, error) {
 		if !arg.Is(value.Text) {
 			return arg, nil
@@ -63,7 +65,7 @@ func remembered(name string, prepare func(text string) (*Value, error)) Param {
 		if c.SpendBytes(len(arg.Text())); c.prepared[preparedKey{name, arg.Text()}] != nil {
 			return c.prepared[preparedKey{name, arg.Text()}], nil
 		}
-		if !c.Spend(steps + 16*len(arg.Text())) {
+		if !c.Spend(16 * len(arg.Text())) {
 			return nil, value.ErrExhausted()
 		}
 		text := strings.Clone(arg.Text()) // it outlives the record
@@ -71,8 +73,15 @@ func remembered(name string, prepare func(text string) (*Value, error)) Param {
 		if err != nil {
 			return nil, err
 		}
-		if c.prepared == nil || len(c.prepared) == kept {
-			c.prepared = map[preparedKey]*Value{}
+		weight := 1 + len(text)/256
+		if prepared.Is(value.Opaque) {
+			if p, ok := prepared.Payload().(*pattern); ok {
+				weight += p.weight
+			}
+		}
+		c.Spend(steps * weight)
+		if c.preparedWeight += weight; c.prepared == nil || c.preparedWeight > keptWeight {
+			c.prepared, c.preparedWeight = map[preparedKey]*Value{}, weight
 		}
 		c.prepared[preparedKey{name, text}] = prepared
 		return prepared, nil

@@ -243,7 +243,7 @@ func join(c *Context, args []*Value) (*Value, error) {
 			return nil, nil
 		case !item.Value.Is(value.Text | value.Number):
 			return nil, fault.New(fault.Type, "join needs elements that are text or numbers, not %s", item.Value.Kind())
-		case !c.SpendBytes(len(separator) + len(item.Value.Text())):
+		case !c.SpendAppend(joined, len(separator)+len(item.Value.Text())):
 			return nil, value.ErrExhausted()
 		case i > 0:
 			joined = append(joined, separator...)

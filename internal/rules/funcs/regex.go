@@ -158,7 +158,7 @@ func regexReplace(c *Context, args []*Value) (*Value, error) {
 	}
 	replaced, done := c.Scratch(), 0
 	for _, match := range all {
-		if !c.SpendBytes(len(with) + strings.Count(with, "$")*(match[1]-match[0])) {
+		if !c.SpendAppend(replaced, len(with)+strings.Count(with, "$")*(match[1]-match[0])) {
 			return nil, value.ErrExhausted()
 		}
 		if replaced, err = p.expand(append(replaced, text[done:match[0]]...), with, text, match); err != nil {

@@ -35,7 +35,7 @@ var textFuncs = []*Func{
 			if len(args) == 1 {
 				return c.Text(strings.TrimSpace(c.read(args[0]))), nil
 			}
-			if !c.SpendBytes(len(args[0].Text()) * (1 + len(args[1].Text())/8)) {
+			if !c.Spend(len(args[0].Text()) * (1 + len(args[1].Text())/8) / 64) {
 				return nil, value.ErrExhausted()
 			}
 			return c.Text(strings.Trim(args[0].Text(), args[1].Text())), nil

@@ -12,6 +12,9 @@ const (
 	stepBytes = 64
 )
 
+// maxText bounds one text, which the steps alone would let grow to hundreds of megabytes.
+const maxText = 32 << 20
+
 // Arena holds the values of one record, and counts the work done on it. Once it is exhausted, lists and objects may
 // come back empty: whoever takes a result out must ask Exhausted first.
 type Arena struct {
@@ -49,15 +52,23 @@ func (a *Arena) Spend(steps int) bool {
 	return a.steps >= 0
 }
 
-// SpendBytes counts the steps for reading or writing n bytes.
-func (a *Arena) SpendBytes(n int) bool { return a.Spend(n / stepBytes) }
+// SpendBytes counts the steps for reading or writing a text of n bytes.
+func (a *Arena) SpendBytes(n int) bool { return a.SpendAppend(nil, n) }
+
+// SpendAppend counts the steps for adding n bytes to a text that is being built.
+func (a *Arena) SpendAppend(text []byte, n int) bool {
+	if len(text)+n > maxText {
+		a.steps = -1
+	}
+	return a.Spend(n / stepBytes)
+}
 
 // Exhausted says whether the record has cost more than it may.
 func (a *Arena) Exhausted() bool { return a.steps < 0 }
 
 // ErrExhausted is the error for an exhausted arena.
 func ErrExhausted() *fault.Error {
-	return fault.New(fault.Limit, "the rules took more than %d steps on this record", MaxSteps)
+	return fault.New(fault.Limit, "the rules took more than %d steps on this record, or a text passed %d MiB", MaxSteps, maxText>>20)
 }
 
 // Scratch gives an empty buffer in which to build one text for Built.

@@ -21,7 +21,7 @@ func (a *Arena) AppendResult(dst []byte, v *Value) ([]byte, error) {
 
 // AppendJSON appends compact JSON. What was read is written as it was spelled.
 func (a *Arena) AppendJSON(dst []byte, v *Value) ([]byte, error) {
-	if v != nil && v.raw != "" && v.flags&spaced == 0 && a.SpendBytes(len(v.raw)) {
+	if v != nil && v.raw != "" && v.flags&spaced == 0 && a.SpendAppend(dst, len(v.raw)) {
 		return append(dst, v.raw...), nil
 	}
 	return a.appendJSON(dst, v, 0)
@@ -32,14 +32,14 @@ func (a *Arena) appendJSON(dst []byte, v *Value, depth int) ([]byte, error) {
 	case v == nil:
 		return append(dst, "null"...), nil
 	case v.raw != "":
-		if !a.Spend(1 + len(v.raw)/stepBytes) {
+		if !a.SpendAppend(dst, stepBytes+len(v.raw)) {
 			return dst, ErrExhausted()
 		}
 		if v.flags&spaced != 0 {
 			return jsonscan.AppendCompact(dst, v.raw), nil
 		}
 		return append(dst, v.raw...), nil
-	case !a.Spend(1 + len(v.text)/stepBytes):
+	case !a.SpendAppend(dst, stepBytes+len(v.text)):
 		return dst, ErrExhausted()
 	}
 	switch v.kind {
