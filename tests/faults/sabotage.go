@@ -23,8 +23,7 @@ var Sabotages = map[string]Sabotage{
 	"commit": {[]string{"kill", "cut", "lost-reply"}, "internal/txn/epoch.go", "case e.conf.AtLeastOnce:", "case true:"},
 	// Offsets commit with no word of the member that read them.
 	"fence": {
-		[]string{"evict"}, "internal/txn/epoch.go", "progress := e.share.Progress(positions)",
-		`progress := e.share.Progress(positions); progress.Member.Generation, progress.Member.ID, progress.Member.Instance = -1, "", ""`,
+		[]string{"evict"}, "internal/kafka/offsets.go", "member.Generation, member.ID, &member.Instance", `-1, "", nil`,
 	},
 	// A batch's first and last results change places.
 	"order": {

@@ -13,7 +13,7 @@ const (
 	DeadLetters = "dead"
 	// FirstAborted is where the numbers of records begin that are only ever sent in aborted transactions.
 	FirstAborted = 900_000_000
-	// StampHeader, where rules set it, names the snapshot that made a result.
+	// StampHeader names the snapshot that made a result, where rules set it.
 	StampHeader = "snapshot"
 )
 
