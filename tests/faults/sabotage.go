@@ -23,7 +23,8 @@ var Sabotages = map[string]Sabotage{
 	"commit": {[]string{"kill", "cut", "lost-reply"}, "internal/txn/epoch.go", "case e.conf.AtLeastOnce:", "case true:"},
 	// Offsets commit with no word of the member that read them.
 	"fence": {
-		[]string{"evict"}, "internal/kafka/offsets.go", "member.Generation, member.ID, &member.Instance", `-1, "", nil`,
+		[]string{"evict"}, "internal/kafka/offsets.go", "response, err := request.RequestWith(ctx, p.client)",
+		`request.Generation, request.MemberID, request.InstanceID = -1, "", nil; response, err := request.RequestWith(ctx, p.client)`,
 	},
 	// A batch's first and last results change places.
 	"order": {
