@@ -68,8 +68,12 @@ func (s *Stage) reportRun(r *run) {
 	if r.dropped > 0 {
 		s.meter.Observe(droppedTotal, r.dropped, r.topic)
 	}
+	byRule := map[string]int64{} // a rule may have nearly as many targets as results, and a report costs more than a record
 	for route, n := range r.results {
-		s.meter.Observe(resultsTotal, n, r.topic, route.rule)
+		byRule[route.rule] += n
+	}
+	for rule, n := range byRule {
+		s.meter.Observe(resultsTotal, n, r.topic, rule)
 	}
 	for key, failure := range r.failures {
 		s.meter.Observe(failedTotal, failure.Count, r.topic, key.rule, string(key.kind))

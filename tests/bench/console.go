@@ -30,7 +30,7 @@ func consolePart(l *lab) error {
 		pair := l.versus(race{job: w, n: *records, window: *window}, w.Name+": ",
 			l.withSettings("watched", w.Config(), "http.enabled=true", "http.address="+metrics.Addr(), "console.address="+console.Addr()),
 			l.withSettings("no metrics, no console", w.Config(), "metrics.type=none"))
-		// The page asks as often. Prometheus scrapes every minute unless told otherwise.
+		// The page asks as often; Prometheus scrapes far less often.
 		pair[0] = l.visited(pair[0], 2*time.Second, console.Addr()+"/api/state", console.Addr()+"/api/history", metrics.Addr()+"/metrics")
 		rows = append(rows, pair...)
 	}
