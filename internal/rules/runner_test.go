@@ -101,6 +101,18 @@ func TestAFailureTakesBackEveryResultOfItsRecordOnly(t *testing.T) {
 	runner.DrainCounts(func(rule string, _ rules.Counts) { t.Errorf("%s is reported twice", rule) })
 }
 
+func TestACostlyCallIsSharedOnlyWhereItMeansTheSame(t *testing.T) {
+	const calls = `regexExtract(this.a, "(.)(.)", 1), regexExtract(this.a, "(.)(.)", 2), regexExtract(this.b, "(.)(.)", 1), regexExtract(this.a, ".(.)", 1),
+		fromJSON(this.n * 2), fromJSON(this.n * decimal(2)), fromJSON(toJSON([this.n, 2])), fromJSON(toJSON([this.n, "2"])), map([1, 2], fromJSON(#))`
+	runner := compile(t, row{"transform": "[" + calls + "]"}, row{"explode": "[1, 2]", "transform": `let i = item; {i: fromJSON(i), n: fromJSON(this.n)}`}).NewRunner()
+	for text, want := range map[string][]string{
+		`{"a":"ab","b":"cd","n":1.50}`: {`["a","b","c","b",3,3.00,[1.50,2],[1.50,"2"],[1,2]]`, `{"i":1,"n":1.50}`, `{"i":2,"n":1.50}`},
+		`{"a":"xy","n":2}`:             {`["x","y",null,"y",4,4,[2,2],[2,"2"],[1,2]]`, `{"i":1,"n":2}`, `{"i":2,"n":2}`},
+	} {
+		assert.Equal(t, want, values(runner.Apply(nil, input(text))))
+	}
+}
+
 func TestKeys(t *testing.T) {
 	set := compile(t, row{"target_key": "this.k"})
 	for text, want := range map[string][]byte{`{}`: nil, `{"k":""}`: nil, `{"k":"a\n"}`: []byte("a\n"), `{"k":1.50}`: []byte("1.50"), `{"k":{"id": true}}`: []byte(`{"id":true}`)} {

@@ -20,6 +20,7 @@ var controlFuncs = []*Func{
 		},
 		Params: []Param{{Name: "table", Accepts: value.Text, Prepare: declaredTable}, data("key")},
 		Gives:  value.Object,
+		Costly: true,
 		Impure: true,
 		Impl:   lookup,
 	},

@@ -83,6 +83,7 @@ var conversionFuncs = []*Func{
 		},
 		Params: []Param{data("text")},
 		Gives:  value.JSON,
+		Costly: true,
 		Impl:   func(c *Context, args []*Value) (*Value, error) { return c.ParseJSON("the text", c.read(args[0])) },
 	},
 	{

@@ -21,6 +21,7 @@ type Func struct {
 	Params   []Param
 	Gives    value.Kind
 	Method   bool // written x.Name(...)
+	Costly   bool // worth computing only once for a record, however many rules call it alike
 	Impure   bool // its arguments alone do not decide the result, so the compiler must not compute it
 
 	// Check finds mistakes that span arguments, in a rule. It sees constants prepared, and nil for the others.

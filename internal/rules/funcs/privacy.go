@@ -22,6 +22,7 @@ var privacyFuncs = []*Func{
 		Examples: []Example{{Expr: `sha256("abc")`, Want: `"ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"`}},
 		Params:   []Param{data("text")},
 		Gives:    value.Text,
+		Costly:   true,
 		Impl: func(c *Context, args []*Value) (*Value, error) {
 			sum := sha256.Sum256(c.hashInput(args[0]))
 			return c.hex(sum[:]), nil
@@ -33,6 +34,7 @@ var privacyFuncs = []*Func{
 		Examples: []Example{{Expr: `md5("abc")`, Want: `"900150983cd24fb0d6963f7d28e17f72"`}},
 		Params:   []Param{data("text")},
 		Gives:    value.Text,
+		Costly:   true,
 		Impl: func(c *Context, args []*Value) (*Value, error) {
 			sum := md5.Sum(c.hashInput(args[0]))
 			return c.hex(sum[:]), nil
@@ -44,6 +46,7 @@ var privacyFuncs = []*Func{
 		Examples: []Example{{Expr: `hmacSHA256("what do ya want for nothing?", "Jefe")`, Want: `"5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843"`}},
 		Params:   []Param{data("text"), {Name: "key", Accepts: value.Text | value.Number | value.Bytes | value.Secret}},
 		Gives:    value.Text,
+		Costly:   true,
 		Impl:     hmacSHA256,
 	},
 	{

@@ -1,9 +1,6 @@
 package funcs
 
 import (
-	"errors"
-	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +21,7 @@ var regexFuncs = []*Func{
 		},
 		Params: []Param{text("text"), patternParam, text("group")},
 		Gives:  value.Text,
+		Costly: true,
 		Check: func(constants []*Value) (err error) {
 			if constants[1] != nil && constants[2] != nil {
 				_, err = patternOf(constants[1]).group(constants[2].Text())
@@ -36,7 +34,8 @@ var regexFuncs = []*Func{
 			if err != nil || !p.spend(c, args[0]) {
 				return nil, err
 			}
-			return c.matchedGroup(args[0].Text(), p.FindStringSubmatchIndex(args[0].Text()), group), nil
+			text, match := p.first(args[0].Text())
+			return c.matchedGroup(text, match, group), nil
 		},
 	},
 	{
@@ -45,6 +44,7 @@ var regexFuncs = []*Func{
 		Examples: []Example{{Expr: "regexGroups(\"GET /a\", `(?P<verb>\\w+) (?P<path>\\S+)(?P<rest> .+)?`)", Want: `{"verb":"GET","path":"/a","rest":null}`}},
 		Params:   []Param{text("text"), patternParam},
 		Gives:    value.Object,
+		Costly:   true,
 		Check: func(constants []*Value) error {
 			if constants[1] != nil && strings.Join(patternOf(constants[1]).SubexpNames(), "") == "" {
 				return fault.New(fault.Argument, "the pattern has no named group").Hinted("name one as (?P<name>...), or use regexExtract")
@@ -65,6 +65,7 @@ var regexFuncs = []*Func{
 		Examples: []Example{{Expr: "regexReplace(\"card 1111-2222\", `\\d{4}-(\\d{4})`, \"x$1x\")", Want: `"card x2222x"`}},
 		Params:   []Param{text("text"), patternParam, text("with")},
 		Gives:    value.Text,
+		Costly:   true,
 		Check: func(constants []*Value) (err error) {
 			if constants[1] != nil && constants[2] != nil {
 				_, err = patternOf(constants[1]).expand(nil, constants[2].Text(), "", nil)
@@ -74,27 +75,6 @@ var regexFuncs = []*Func{
 		Impl: regexReplace,
 	},
 }
-
-type pattern struct {
-	*regexp.Regexp
-	weight int // grows with the size of its program, as the cost of each byte does
-}
-
-var patternParam = remembered("pattern", func(text string) (*Value, error) {
-	if strings.Contains(text, "\b") {
-		return nil, fault.New(fault.Argument, `in quotes, \b is a backspace`).Hinted("write the pattern in backquotes")
-	}
-	parsed, err := syntax.Parse(text, syntax.Perl)
-	if bad, ok := errors.AsType[*syntax.Error](err); ok { // its text would quote a pattern that came from a record
-		return nil, fault.New(fault.Argument, "bad pattern: %s", bad.Code).Hinted("patterns are RE2, which has no lookaround and no backreferences")
-	}
-	program, err := syntax.Compile(parsed.Simplify())
-	const largest = 20_000
-	if err != nil || len(program.Inst) > largest {
-		return nil, fault.New(fault.Argument, "the pattern is too large")
-	}
-	return value.NewOpaque(&pattern{regexp.MustCompile(text), 1 + len(program.Inst)/32}), nil
-})
 
 func patternOf(arg *Value) *pattern { return arg.Payload().(*pattern) }
 
@@ -126,15 +106,16 @@ func matches(c *Context, args []*Value) (*Value, error) {
 		return value.False, nil
 	}
 	p := patternOf(args[1])
-	return value.BoolOf(p.spend(c, args[0]) && p.MatchString(args[0].Text())), nil
+	text, possible := p.candidate(args[0].Text())
+	return value.BoolOf(p.spend(c, args[0]) && possible && p.MatchString(text)), nil
 }
 
 func regexGroups(c *Context, args []*Value) (*Value, error) {
-	p, text := patternOf(args[1]), args[0].Text()
+	p := patternOf(args[1])
 	if !p.spend(c, args[0]) {
 		return nil, value.ErrExhausted()
 	}
-	match := p.FindStringSubmatchIndex(text)
+	text, match := p.first(args[0].Text())
 	if match == nil {
 		return nil, nil
 	}
@@ -173,6 +154,9 @@ func regexReplace(c *Context, args []*Value) (*Value, error) {
 // costs a search of all the rest, which no count of steps can foresee: only the clock shows it.
 func (p *pattern) findAll(c *Context, text string, patience time.Duration) ([][]int, error) {
 	const short = 4 << 10
+	if _, possible := p.candidate(text); !possible {
+		return nil, nil
+	}
 	if len(text) <= short {
 		all := p.FindAllStringSubmatchIndex(text, -1)
 		c.Spend(len(all) * (2 + len(text)/64))

@@ -1,6 +1,7 @@
 package funcs
 
 import (
+	"math/rand/v2"
 	"regexp"
 	"strings"
 	"testing"
@@ -16,4 +17,29 @@ func TestASearchThatIsQuadraticIsGivenUp(t *testing.T) {
 	c.Reset(value.MaxSteps)
 	_, err := (&pattern{Regexp: regexp.MustCompile("a*b|a")}).findAll(&c, strings.Repeat("a", 100_000), time.Millisecond)
 	require.EqualError(t, err, "the pattern took more than 1ms on this text")
+}
+
+func TestSkippingAheadFindsTheSameMatch(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	random := func(most int, parts ...string) (text string) {
+		for range r.IntN(most + 1) {
+			text += parts[r.IntN(len(parts))]
+		}
+		return text
+	}
+	for range 3000 {
+		source := random(5, "a", "b", "ab", "海", ".", "[^a]", "(a.)", "(b|海a)", "a*", ".?", "^", "$", `\b`, `\B`, "(?i:k)", "(?m:^)", "|", `\n`, "(?:ab){0}")
+		p, err := compilePattern(source)
+		require.NoError(t, err, source)
+		for range 20 {
+			whole := random(20, "a", "b", "海", "🙂", " ", "\n", "K", "\u212a", "xxxx")
+			text, match := p.first(whole)
+			for i := range match {
+				if match[i] >= 0 {
+					match[i] += len(whole) - len(text)
+				}
+			}
+			require.Equal(t, p.FindStringSubmatchIndex(whole), match, "%q on %q", source, whole)
+		}
+	}
 }

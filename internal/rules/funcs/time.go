@@ -22,6 +22,7 @@ var timeFuncs = []*Func{
 		},
 		Params: []Param{text("text"), optional(layoutParam), optional(zoneParam)},
 		Gives:  value.Time,
+		Costly: true,
 		Impl:   date,
 	},
 	{
@@ -34,6 +35,7 @@ var timeFuncs = []*Func{
 		},
 		Params: []Param{timeParam, layoutParam, optional(zoneParam)},
 		Gives:  value.Text,
+		Costly: true,
 		Impl:   formatTime,
 	},
 	{

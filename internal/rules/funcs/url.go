@@ -22,6 +22,7 @@ var urlFuncs = []*Func{{
 	}},
 	Params: []Param{text("text")},
 	Gives:  value.Object,
+	Costly: true,
 	Fields: func([]*Value) []string { return urlFields },
 	Impl:   parseURL,
 }}
@@ -57,7 +58,7 @@ func parseURL(c *Context, args []*Value) (*Value, error) {
 
 // queryText is not url.QueryUnescape, which gives up on the whole text at one bad escape.
 func (c *Context) queryText(s string) *Value {
-	if !strings.ContainsAny(s, "%+") {
+	if !strings.Contains(s, "%") && !strings.Contains(s, "+") {
 		return c.Text(s)
 	}
 	decoded := c.Scratch()

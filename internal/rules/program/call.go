@@ -41,9 +41,12 @@ func (m *Machine) call(c *call) (any, error) {
 	}
 
 	var result *value.Value
-	if usual {
+	switch {
+	case c.shared != 0:
+		result, err = m.callOnce(c, args)
+	case usual:
 		result, err = c.fn.Impl(&m.Context, args)
-	} else {
+	default:
 		result, err = m.callWithCare(c, args)
 	}
 	if !m.Spend(1) {
@@ -66,6 +69,18 @@ func (m *Machine) call(c *call) (any, error) {
 		return m.stop(c.place(fault.From(err), args))
 	}
 	return holds, nil
+}
+
+func (m *Machine) callOnce(c *call, args []*value.Value) (*value.Value, error) {
+	known := &m.known[c.shared]
+	if known.record != m.records {
+		result, err := m.callWithCare(c, args)
+		if err != nil {
+			return nil, err
+		}
+		known.record, known.value = m.records, result
+	}
+	return known.value, nil
 }
 
 // callWithCare is for arguments that are nil, of a wrong kind, or to be prepared.

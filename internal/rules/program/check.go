@@ -17,7 +17,8 @@ type node struct {
 	static
 
 	constant *value.Value
-	written  bool // a constant that was written as such, not computed
+	written  bool   // a constant that was written as such, not computed
+	spelling string // of a constant, before it was prepared; see appendKey
 	path     *path
 	fn       *funcs.Func
 	args     []*node
@@ -71,7 +72,7 @@ func (k *checker) refuse(at int, err *fault.Error) *node {
 }
 
 func constant(at int, v *value.Value) *node {
-	n := &node{at: at, constant: v, written: true, static: static{kinds: v.Kind()}}
+	n := &node{at: at, constant: v, written: true, spelling: spell(v), static: static{kinds: v.Kind()}}
 	if v.Is(value.Object) {
 		n.fields = map[string]value.Kind{}
 		for _, item := range v.Items() {

@@ -124,7 +124,9 @@ func (k *checker) prepare(param *funcs.Param, arg *node) *node {
 	if err != nil {
 		return k.refuse(arg.at, fault.From(err))
 	}
-	return constant(arg.at, k.folder.Freeze(prepared))
+	n := constant(arg.at, k.folder.Freeze(prepared))
+	n.spelling = arg.spelling
+	return n
 }
 
 // fold computes a call on constants now, so that its mistakes are refused and its work is done once.
@@ -132,7 +134,7 @@ func (k *checker) prepare(param *funcs.Param, arg *node) *node {
 func (k *checker) fold(n *node, args []*value.Value) *node {
 	for i, arg := range args {
 		if arg == nil && n.fn.Param(i).Accepts&value.Nil == 0 {
-			return computed(n.at, nil)
+			return computed(n, nil)
 		}
 	}
 	k.folder.Reset(2000 + 8*len(args))
@@ -148,12 +150,13 @@ func (k *checker) fold(n *node, args []*value.Value) *node {
 	case err != nil:
 		return n
 	}
-	return computed(n.at, result)
+	return computed(n, result)
 }
 
-func computed(at int, v *value.Value) *node {
-	n := constant(at, v)
-	n.written = false
+func computed(call *node, v *value.Value) *node {
+	n := constant(call.at, v)
+	key, _ := appendKey(nil, call) // not the value's text, which is the same for 2 and decimal(2)
+	n.written, n.spelling = false, string(key)
 	return n
 }
 

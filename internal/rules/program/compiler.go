@@ -64,9 +64,10 @@ func (c *Compiler) Compile(source string, column Column) (*Expr, *fault.Error) {
 	if column.Condition {
 		e.Guard = guardOf(root)
 	}
-	if column.Accepts&value.Drop != 0 && root.fn == funcs.Object && root.fields != nil {
-		e.pieces = emit.pieces(nil, root)
-	} else {
+	if column.Accepts&value.Drop != 0 { // a transform
+		e.pieces = emit.literal(root)
+	}
+	if e.pieces == nil {
 		e.operand = emit.operand(root)
 	}
 	return e, nil

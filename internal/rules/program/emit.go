@@ -35,6 +35,7 @@ type call struct {
 	args      []operand
 	stacked   int  // how many of args are on the stack
 	condition bool // the result is for a jump, which needs a Go bool
+	shared    int  // see sharedSlot
 	local     int  // the let that keeps the result, from 1
 	at        int
 }
@@ -75,7 +76,7 @@ var shortCircuits = map[form]vm.Opcode{andForm: vm.OpJumpIfFalse, orForm: vm.OpJ
 func (e emitter) emit(n *node, condition bool) {
 	switch {
 	case n.form == callForm:
-		e.call(n.at, n.fn, n.args, condition)
+		e.call(n.at, n.fn, n.args, condition).shared = e.sharedSlot(n)
 	case n.form == andForm, n.form == orForm, n.form == coalesceForm && !condition:
 		e.emit(n.args[0], n.form != coalesceForm)
 		end := e.instruction(shortCircuits[n.form], 0)
@@ -129,20 +130,35 @@ func (e emitter) call(at int, f *funcs.Func, args []*node, condition bool) *call
 type piece struct {
 	text string
 	operand
+	local int // or else the value of a let before the literal, from 1, which is not written
 }
+
+// literal gives the pieces of an object literal and of the lets before it, or nil for any other expression.
+func (e emitter) literal(n *node) (pieces []piece) {
+	object := n
+	for object.form == letForm {
+		object = object.args[1]
+	}
+	if !object.isLiteral() {
+		return nil
+	}
+	for ; n != object; n = n.args[1] {
+		pieces = append(pieces, piece{operand: e.operand(n.args[0]), local: n.local + 1})
+	}
+	return e.pieces(append(pieces, piece{}), object)
+}
+
+func (n *node) isLiteral() bool { return n.fn == funcs.Object && n.fields != nil }
 
 // pieces lays an object literal out, so that it is written with no object being built.
 func (e emitter) pieces(pieces []piece, object *node) []piece {
-	if pieces == nil {
-		pieces = []piece{{}}
-	}
 	for i := 0; i < len(object.args); i += 2 {
 		last, separator := &pieces[len(pieces)-1], ","
 		if i == 0 {
 			separator = "{"
 		}
 		last.text += separator + string(jsonscan.AppendQuoted(nil, object.args[i].constant.Text())) + ":"
-		if member := object.args[i+1]; member.fn == funcs.Object && member.fields != nil {
+		if member := object.args[i+1]; member.isLiteral() {
 			pieces = e.pieces(pieces, member)
 		} else {
 			last.operand = e.operand(member)

@@ -94,7 +94,9 @@ func (m *Machine) AppendLiteral(dst []byte, e *Expr) ([]byte, error) {
 		if err != nil {
 			return dst, err
 		}
-		if dst, err = m.AppendJSON(append(dst, p.text...), v); err != nil {
+		if p.local > 0 {
+			m.locals[p.local-1] = v
+		} else if dst, err = m.AppendJSON(append(dst, p.text...), v); err != nil {
 			return dst, p.blame(fault.From(err), v).At(p.at)
 		}
 	}
