@@ -124,8 +124,8 @@ func TestATryIsBoundedBothWays(t *testing.T) {
 
 	for body, want := range map[string]int{
 		`{"value": "` + strings.Repeat("x", maxTryBytes) + `"}`: http.StatusRequestEntityTooLarge,
-		`{"rule": `: http.StatusBadRequest,
-		``:          http.StatusBadRequest,
+		`{"rule":`: http.StatusBadRequest,
+		``:         http.StatusBadRequest,
 	} {
 		assert.Equal(t, want, f.call("POST", "/api/stages/0/tries", body).Code)
 	}

@@ -136,7 +136,7 @@ func TestThePlaygroundAnswersAsOneTypesAndChangesNothing(t *testing.T) {
 	p.press(kb.Tab + kb.Tab + kb.Enter)
 	p.await(".result", `clean\.type`)
 
-	p.paste("[name=value]", `{"event_id": 12345678901234567890123, "type": "click", "user": {"id": 7}, "amount": 950}`)
+	p.pasteRecord(`{"event_id": 12345678901234567890123, "type": "click", "user": {"id": 7}, "amount": 950}`)
 	p.await(".result", `clean\.click.*key 7.*"id": 12345678901234567890123,`)
 	p.await(".steps li", `big ?matched.*this\.amount 950`)
 	p.look("playground-results")
@@ -202,7 +202,7 @@ func TestHTMLStaysText(t *testing.T) {
 	}
 
 	p.visit("playground")
-	p.paste("[name=value]", fmt.Sprintf(`{"n": 1, "v": %q}`, "pasted "+html))
+	p.pasteRecord(fmt.Sprintf(`{"n": 1, "v": %q}`, "pasted "+html))
 	p.await(".result", "pasted "+quoted)
 	assert.Zero(t, p.count("main :is(img, script)"))
 
@@ -239,7 +239,7 @@ func TestTenThousandRulesOnFiveHundredTopicsStayReadable(t *testing.T) {
 	p.focus(".rule .button")
 	p.press(kb.Enter)
 	p.await("h1", "Playground")
-	p.paste("[name=value]", `{"shard": 19}`)
+	p.pasteRecord(`{"shard": 19}`)
 	p.await(".result", `^warehouse\.part_99.*route-9999`)
 }
 
@@ -284,7 +284,7 @@ output:
 	p.await(".snapshot", `(?i)table users.*1 row`)
 	p.look("tables")
 	p.visit("playground?stage=1&rule=enrich")
-	p.paste("[name=value]", `{"uid": 7}`)
+	p.pasteRecord(`{"uid": 7}`)
 	p.await(".result", `"plan": "gold"`)
 }
 

@@ -128,10 +128,9 @@ func (p *page) retype(selector, text string) {
 	p.press(text)
 }
 
-// paste replaces it at once.
-func (p *page) paste(selector, text string) {
+func (p *page) pasteRecord(text string) {
 	p.t.Helper()
-	p.focus(selector)
+	p.focus("[name=value]")
 	eval[bool](p, `document.activeElement.select(), document.execCommand("insertText", false, %q)`, text)
 }
 
