@@ -41,7 +41,7 @@ func shapesPart(l *lab) error {
 	}
 	for _, w := range []workload.Workload{
 		workload.Projection, workload.PassThrough, workload.MergeOmit, workload.Explode(), workload.Regex, workload.Lookup(), workload.Decimal,
-		workload.ManyRules(50), workload.ManyRules(10_000), workload.ManyFailures(), workload.ManyTargets(500),
+		workload.ManyRules(50), workload.ManyRules(10_000), workload.ManyFailures(), workload.MissingTarget(), workload.ManyTargets(500),
 	} {
 		add(race{job: w, n: *records}, w.Config())
 	}

@@ -129,6 +129,15 @@ func ManyFailures() Workload {
 	return w
 }
 
+// MissingTarget sends a tenth of the records to a topic that does not exist.
+func MissingTarget() Workload {
+	w := ManyFailures()
+	w.Name = "10% for a missing topic"
+	w.Rules = []Rule{{ID: "route", Transform: cleanTransform, TargetTopic: `${OUT}{{ this.type == "heartbeat" ? "missing" : "out" }}`}}
+	w.Bloblang = mappingStep(`meta target_topic = if this.type == "heartbeat" { "${OUT}missing" } else { "${OUT}out" }`, "root = "+cleanMapping)
+	return w
+}
+
 // Partitioned is Projection on one topic of n partitions.
 func Partitioned(n int) Workload {
 	w := Projection
