@@ -163,3 +163,25 @@ mapping: 'root.kafka_txn = {"seed_brokers": [env("BROKERS")], "topics": ["in"], 
 	assert.Equal(t, 1, code)
 	assert.Contains(t, output, "with this input written out")
 }
+
+func TestASecretOfDigitsIsTakenAndNeverShown(t *testing.T) {
+	t.Parallel()
+	const digits = "314159265358979"
+	path := harness.File(t, "job.yaml", `
+http: {enabled: false}
+console: {password: ${DIGITS} }
+input: {generate: {mapping: root = "x", count: 1, interval: ""}}
+pipeline: {processors: [rules: {inline: [{id: r, transform: 'hmacSHA256(raw, secret("p")) == hmacSHA256(raw, secret("quoted"))'}], secrets: {p: ${DIGITS} , quoted: "${DIGITS}"}}]}
+`)
+	output, code := harness.Command(t, []string{"run", path}, "DIGITS=0"+digits)
+	assert.Zero(t, code, output)
+	assert.Regexp(t, "(?m)^true$", output)
+
+	sasl := harness.File(t, "sasl.yaml", "input: {kafka_txn: {sasl: [{mechanism: PLAIN, username: u, password: ${DIGITS} , token: ${DIGITS} }]}}")
+	for _, config := range []string{path, sasl} {
+		output, code = harness.Command(t, []string{"echo", config}, "DIGITS="+digits)
+		assert.Zero(t, code, output)
+		assert.Contains(t, output, "SECRET_SCRUBBED")
+		assert.NotContains(t, output, digits)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/sluice/sluice/internal/console"
+	"github.com/sluice/sluice/internal/fieldspec"
 	"github.com/sluice/sluice/internal/promexport"
 	"github.com/sluice/sluice/internal/stage"
 )
@@ -18,9 +19,9 @@ func consoleField() *service.ConfigField {
 		service.NewStringField("address").
 			Description("Where to listen. Any address but loopback needs a `password`. If it is taken, the console takes a free port on loopback, which the log names.").
 			Default(console.DefaultAddress),
-		service.NewStringField("password").
+		fieldspec.Secret("password").
 			Description("Asked of every visitor, with any user name. At least 12 characters.").
-			Default("").Secret(),
+			Default(""),
 	).Description("A web page that shows this process at work, and tries rules on a record. It changes nothing.")
 }
 

@@ -13,19 +13,6 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-// rowsField declares a list that is read as it was written. Benthos decodes an "any" field into Go maps and floats,
-// which would sort a row's columns and turn 19.90 into 19.9. For a type that it does not know, it hands over the YAML.
-func rowsField(name string) *service.ConfigField {
-	return fieldOfType(service.NewInternalField, name, "array")
-}
-
-// fieldOfType is generic because Spec is a type that Benthos does not export.
-func fieldOfType[Spec any](newField func(Spec) *service.ConfigField, name, typeName string) *service.ConfigField {
-	var spec Spec
-	_ = json.Unmarshal(fmt.Appendf(nil, `{"name":%q,"type":%q,"kind":"scalar"}`, name, typeName), &spec)
-	return newField(spec)
-}
-
 func rowsJSON(conf *service.ParsedConfig, field string) ([]byte, error) {
 	value, err := conf.FieldAny(field)
 	if err != nil {

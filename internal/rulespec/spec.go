@@ -8,6 +8,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/sluice/sluice/internal/fieldspec"
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/snapshot"
 )
@@ -23,20 +24,20 @@ func Fields() []*service.ConfigField {
 		service.NewInputField("source").
 			Description("Any input. Each of its messages is a whole snapshot: a JSON array of rules.").
 			Optional(),
-		rowsField("inline").
+		fieldspec.Verbatim("inline").
 			Description("The rules themselves, in place of `source`.").
 			Example([]any{map[string]any{"id": "big", "filter": "this.amount > 900", "target_topic": "alerts"}}).
 			Optional(),
 		service.NewObjectMapField("tables",
 			service.NewInputField("source").Description("Any input. Each of its messages is the whole table: a JSON array of rows.").Optional(),
-			rowsField("inline").Description("The rows themselves, in place of `source`.").Optional(),
+			fieldspec.Verbatim("inline").Description("The rows themselves, in place of `source`.").Optional(),
 			service.NewStringField("key").Description("The column that `lookup` finds a row by. A table in which it repeats is refused."),
 		).Description("Reference rows by the table's name, for `lookup`. They load as the rules do, behind the same gate.").
 			Default(map[string]any{}),
-		service.NewStringMapField("secrets").
+		fieldspec.SecretMap("secrets").
 			Description("Values by name, for `secret`. No rule can print or emit one.").
 			Example(map[string]any{"pepper": "${PEPPER}"}).
-			Default(map[string]any{}).Secret(),
+			Default(map[string]any{}),
 		service.NewStringField("cache").
 			Description("A cache resource for the last good snapshots. They are used at start if no good one arrives in " +
 				snapshot.CacheAfter.String() + ". Processors that share a cache, unless they are replicas, need different labels.").

@@ -9,6 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/sasl"
 
+	"github.com/sluice/sluice/internal/fieldspec"
 	"github.com/sluice/sluice/internal/kafka"
 )
 
@@ -25,8 +26,8 @@ func Fields() []*service.ConfigField {
 			service.NewStringEnumField("mechanism", kafka.Plain, kafka.Scram256, kafka.Scram512, kafka.OAuthBearer).
 				Description("The SASL mechanism."),
 			service.NewStringField("username").Description("The user, for PLAIN and SCRAM.").Default(""),
-			service.NewStringField("password").Description("The password, for PLAIN and SCRAM.").Default("").Secret(),
-			service.NewStringField("token").Description("The token, for OAUTHBEARER.").Default("").Secret(),
+			fieldspec.Secret("password").Description("The password, for PLAIN and SCRAM.").Default(""),
+			fieldspec.Secret("token").Description("The token, for OAUTHBEARER.").Default(""),
 			service.NewStringField("token_file").
 				Description("A file that holds the OAUTHBEARER token. It is read at each login, so the token can be rotated.").Default(""),
 			service.NewStringMapField("extensions").Description("Extensions to send with OAUTHBEARER.").Default(map[string]any{}),
