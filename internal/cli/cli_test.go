@@ -185,3 +185,20 @@ pipeline: {processors: [rules: {inline: [{id: r, transform: 'hmacSHA256(raw, sec
 		assert.NotContains(t, output, digits)
 	}
 }
+
+func TestLintAndRunAgreeOnTheFieldsOfRules(t *testing.T) {
+	t.Parallel()
+	for fields, refusal := range map[string]string{
+		"source: null, inline: [id: r]":           "",
+		"source: null":                            "set either source or inline",
+		"inline: [id: r], tables: {t: {key: id}}": "tables.t: set either source or inline",
+		"inline: [id: r], timeout: 0s":            "timeout must be above zero",
+	} {
+		path := harness.File(t, "job.yaml", "http: {enabled: false}\npipeline: {processors: [rules: {"+fields+"}]}")
+		for _, command := range []string{"lint", "run"} {
+			output, code := harness.Command(t, []string{command, path})
+			assert.Equal(t, refusal == "", code == 0, "%s %s: %s", command, fields, output)
+			assert.Contains(t, output, refusal)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+	"gopkg.in/yaml.v3"
 
 	"github.com/sluice/sluice/internal/fieldspec"
 	"github.com/sluice/sluice/internal/gate"
@@ -14,7 +15,10 @@ import (
 )
 
 // LintRule tells `sluice lint` what Parse would refuse about the choice of source.
-const LintRule = `root = if this.exists("source") == this.exists("inline") { [ "` + oneFeed + `" ] }`
+const LintRule = `
+map unfed { root = (this.source == null) == (this.inline == null) }
+let tables = this.tables.or({}).key_values().filter(table -> table.value.apply("unfed")).map_each(table -> "tables." + table.key + ": ")
+root = $tables.concat(if this.apply("unfed") { [""] } else { [] }).map_each(place -> place + "` + oneFeed + `")`
 
 const oneFeed = "set either source or inline, and not both"
 
@@ -97,10 +101,10 @@ func parseTables(conf *service.ParsedConfig) (map[string]gate.Table, error) {
 }
 
 func parseFeed(processor, conf *service.ParsedConfig, name string) (feed gate.Feed, err error) {
-	if conf.Contains("source") == conf.Contains("inline") {
+	if isSet(conf, "source") == isSet(conf, "inline") {
 		return feed, errors.New(oneFeed)
 	}
-	if conf.Contains("inline") {
+	if isSet(conf, "inline") {
 		feed.Inline, err = rowsJSON(conf, "inline")
 		return feed, err
 	}
@@ -113,4 +117,11 @@ func parseFeed(processor, conf *service.ParsedConfig, name string) (feed gate.Fe
 	}
 	feed.Cache, err = newCacheEntry(processor, name)
 	return feed, err
+}
+
+// isSet is false for null too, which `sluice create` writes for a field that is left out.
+func isSet(conf *service.ParsedConfig, field string) bool {
+	value, _ := conf.FieldAny(field)
+	node, isNode := value.(*yaml.Node)
+	return value != nil && (!isNode || node.ShortTag() != "!!null")
 }

@@ -29,6 +29,10 @@ func lintInline(processor *configfile.Component) error {
 		_, err = compile(rows, env)
 	}
 	errs := []error{err}
+	if conf, err := processor.Without("source", "inline", "tables", "secrets").Parsed(); err == nil { // Benthos reports what does not parse
+		_, err = rulespec.ParseAllButRules(conf)
+		errs = append(errs, err)
+	}
 	for _, name := range env.Tables {
 		rows, err := inlineRows(processor, "tables", name, "inline")
 		if key := processor.Text("tables", name, "key"); rows != nil && key != "" {
