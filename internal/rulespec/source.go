@@ -20,7 +20,8 @@ type inputSource struct {
 func (s *inputSource) Next(ctx context.Context) (_ []byte, err error) {
 	for len(s.unread) == 0 {
 		if s.ack != nil {
-			_ = s.ack(ctx, nil) // also after a refusal: the same snapshot again would be no better
+			// Also after a refusal, since the same snapshot again would be no better; and at a stop, which waits for it.
+			_ = s.ack(context.WithoutCancel(ctx), nil)
 		}
 		s.unread, s.ack = nil, nil // or they would keep a large table's text in memory until the next one
 		if s.unread, s.ack, err = s.input.ReadBatch(ctx); errors.Is(err, service.ErrEndOfInput) {

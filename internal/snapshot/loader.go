@@ -67,7 +67,7 @@ func (l *Loader) Run(ctx context.Context, ended func()) {
 	for {
 		data, err := l.Source.Next(ctx)
 		switch {
-		case ctx.Err() != nil:
+		case err != nil && ctx.Err() != nil: // a snapshot in hand needs one more Next, or its source cannot close
 			return
 		case errors.Is(err, io.EOF):
 			l.update(func(s *Status) { s.Final = true })

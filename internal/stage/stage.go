@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/telemetry"
@@ -21,7 +22,7 @@ type Stage struct {
 	meter   *telemetry.Meter
 	logged  telemetry.Quiet
 	history history
-	closing sync.Once
+	closed  atomic.Bool
 
 	mu   sync.Mutex
 	idle []*Batch // not a sync.Pool, which would drop their runners at every collection
@@ -57,10 +58,11 @@ func (s *Stage) Wait(ctx context.Context, topics iter.Seq[string]) { s.gate.Wait
 
 // Close stops loading. It may be called again, and batches may still pass under the last rules.
 func (s *Stage) Close() {
-	s.closing.Do(func() {
-		s.gate.Close()
-		registry.Lock()
-		defer registry.Unlock()
-		registry.stages = slices.DeleteFunc(registry.stages, func(other *Stage) bool { return other == s })
-	})
+	if s.closed.Swap(true) {
+		return
+	}
+	s.gate.Close()
+	registry.Lock()
+	defer registry.Unlock()
+	registry.stages = slices.DeleteFunc(registry.stages, func(other *Stage) bool { return other == s })
 }

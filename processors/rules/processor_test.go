@@ -222,6 +222,18 @@ func TestOneThreadsCloseDoesNotStrandAnothersBatch(t *testing.T) {
 	require.Equal(t, []string{"0 r k 1 [{trace t}]"}, describe(process(t, p, bridge.Emit(t.Context(), sources("a", "1"), true))))
 }
 
+func TestAStopRightAfterALoadDoesNotWaitForTheSource(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		for range 200 {
+			p := mustBuild(t, `source: { generate: { interval: "", mapping: 'root = [{"id": "r"}]' } }`)
+			process(t, p, bridge.Emit(t.Context(), sources("a", "1"), true))
+			require.NoError(t, p.Close(t.Context()))
+		}
+		require.Zero(t, time.Since(start))
+	})
+}
+
 func TestARulesFileAsPeopleSaveIt(t *testing.T) {
 	const clean = "[\n{\"id\": \"r\", \"source_topic\": \"a\", \"filter\": \"this.n > 1\", \"target_topic\": \"out\"}\n]"
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00"
