@@ -51,6 +51,7 @@ func Compile(snapshot []byte, env Env) (*Ruleset, error) {
 	if len(faults) > 0 {
 		return nil, faults
 	}
+	s.compiler.Finish()
 	s.index.build(s.rules)
 	hash := sha256.New()
 	if err := json.NewEncoder(hash).Encode(rows); err != nil {

@@ -22,14 +22,23 @@ type Compiler struct {
 	env      *funcs.Env
 	folder   *funcs.Context
 	paths    map[pathKey]*path
+	compiled map[exprKey]*Expr // a long table repeats its expressions, and the garbage collector would walk each copy
 	programs int
 	locals   int // the most that one expression declares
 }
 
+type exprKey struct {
+	source string
+	column Column
+}
+
 // NewCompiler gives a compiler for rules that may name what env declares.
 func NewCompiler(env *funcs.Env) *Compiler {
-	return &Compiler{env: env, folder: &funcs.Context{Env: env}, paths: map[pathKey]*path{}}
+	return &Compiler{env: env, folder: &funcs.Context{Env: env}, paths: map[pathKey]*path{}, compiled: map[exprKey]*Expr{}}
 }
+
+// Finish frees what only Compile needs.
+func (c *Compiler) Finish() { c.folder, c.compiled = nil, nil }
 
 // Column says where an expression stands in its rule.
 type Column struct {
@@ -53,6 +62,9 @@ func (e *Expr) IsConstant() bool { return e.path == nil && e.program == nil && e
 
 // Compile checks and compiles an expression.
 func (c *Compiler) Compile(source string, column Column) (*Expr, *fault.Error) {
+	if e := c.compiled[exprKey{source, column}]; e != nil {
+		return e, nil
+	}
 	root, err := c.check(source, column)
 	if err != nil {
 		if err.Position > 0 {
@@ -70,6 +82,7 @@ func (c *Compiler) Compile(source string, column Column) (*Expr, *fault.Error) {
 	if e.pieces == nil {
 		e.operand = emit.operand(root)
 	}
+	c.compiled[exprKey{source, column}] = e
 	return e, nil
 }
 
