@@ -133,7 +133,7 @@ func (r *report) committed(took time.Duration, failures []failure) {
 	}
 	if r.letters += len(failures); len(failures) > 0 && time.Since(r.letterAt) > repeatAfter {
 		last := failures[len(failures)-1]
-		r.log.Warnf("Dead letters written: %d. The last is of %s: %s", r.letters, place(last.source), loggable(last.cause))
+		r.log.Warnf("Failed records: %d. The last is of %s: %s", r.letters, place(last.source), loggable(last.cause))
 		r.letters, r.letterAt = 0, time.Now()
 	}
 }
