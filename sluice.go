@@ -3,6 +3,7 @@
 package sluice
 
 import (
+	// Each registers itself.
 	_ "github.com/sluice/sluice/caches/redis"
 	_ "github.com/sluice/sluice/inputs/kafkatxn"
 	_ "github.com/sluice/sluice/inputs/mongodbpoll"

@@ -35,7 +35,7 @@ func (g *group) abortOrphans(ctx context.Context, client *kgo.Client, own bool) 
 	}
 	for _, id := range ids {
 		owns := func(m kadm.DescribedGroupMember) bool {
-			return m.InstanceID != nil && !(own && *m.InstanceID == g.instance) && strings.HasSuffix(id, txn.IDSuffix(g.name, *m.InstanceID))
+			return m.InstanceID != nil && (!own || *m.InstanceID != g.instance) && strings.HasSuffix(id, txn.IDSuffix(g.name, *m.InstanceID))
 		}
 		if slices.ContainsFunc(described.Members, owns) {
 			continue

@@ -169,11 +169,11 @@ func (s *simulation) turn() {
 	switch {
 	case s.fault(0.002):
 		s.rebalance()
-	case s.fault(0.002):
+	case s.fault(0.0015):
 		s.replicas[i].killed = true
 		s.replicas[i] = s.newReplica(s.replicas[i].name)
 		s.broker.generation++ // a static member gets a new id instead, which fences the old one alike
-	case s.fault(0.002):
+	case s.fault(0.003):
 		s.replicas[i].frozen = s.rng.IntN(200)
 	case s.rng.Float64() < 0.002 && len(s.broker.producers) > 0: // a timeout, or a replica that aborts an orphan
 		ids := slices.Sorted(maps.Keys(s.broker.producers))
@@ -210,9 +210,9 @@ func (s *simulation) fault(chance float64) bool {
 func (s *simulation) unreliably(from *simReplica, request func() error) error {
 	switch {
 	case from.killed, s.fault(0.02):
-	case s.fault(0.02):
+	case s.fault(0.025):
 		_ = request()
-	case s.fault(0.02):
+	case s.fault(0.015):
 		s.broker.delayed = append(s.broker.delayed, func() { _ = request() })
 	default:
 		return request()
