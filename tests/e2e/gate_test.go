@@ -59,8 +59,10 @@ func TestATopicWhoseRuleComesLateLosesNothing(t *testing.T) {
 func TestTheProcessorCountsRecordsBothWays(t *testing.T) {
 	bothWays(t, func(t *testing.T, j *job) {
 		j.inline(rule{ID: "twice", Explode: "[1, 2]", Filter: "this.n >= 70", TargetTopic: j.out}) // an empty pack counts as one sent, until results follow
-		j.feed(append(numbers(0, 100), `{"n":`)...)
+		j.feed(numbers(0, 70)...)
 		sluice := j.run()
+		j.AwaitDrained(j.in) // or an empty pack on another thread could be the last to be counted
+		j.feed(append(numbers(70, 100), `{"n":`)...)
 		j.AwaitDrained(j.in)
 		for metric, want := range map[string]float64{
 			`processor_received.*processors.0`: 101, `processor_sent.*processors.0`: 61, `processor_error.*processors.0`: 1,

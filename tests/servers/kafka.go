@@ -3,6 +3,7 @@ package servers
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"os/exec"
@@ -87,6 +88,7 @@ func (k *Kafka) start(options KafkaOptions) error {
 	if options.FullSpeed {
 		serve = slices.Concat(java, []string{"-Xmx1g"})
 	}
+	clusterID := rand.Text()[:21] + "A" // 16 bytes in base64
 	var starting errgroup.Group
 	for id, broker := range k.Brokers {
 		file := broker.path("server.properties")
@@ -98,7 +100,7 @@ func (k *Kafka) start(options KafkaOptions) error {
 			if err := os.WriteFile(file, []byte(k.properties(id, options)), 0o600); err != nil {
 				return err
 			}
-			format := []string{"kafka.tools.StorageTool", "format", "-t", "c2x1aWNlLXRlc3Qta2Fma2", "-c", file}
+			format := []string{"kafka.tools.StorageTool", "format", "-t", clusterID, "-c", file}
 			if err := Run(process.Pinned("", slices.Concat(quick, format)...)); err != nil {
 				return err
 			}

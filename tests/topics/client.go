@@ -73,10 +73,13 @@ func (c *Client) Unsettled(ctx context.Context, names ...string) (int, error) {
 
 // Committed adds up a group's offsets, of the named topics or else of all.
 func (c *Client) Committed(ctx context.Context, group string, names ...string) (total int, err error) {
-	offsets, err := c.Admin.FetchOffsets(ctx, group)
-	if errors.Is(err, kerr.GroupIDNotFound) {
-		return 0, nil
-	}
+	offsets, err := patiently(ctx, func() (kadm.OffsetResponses, error) { // a new cluster has no coordinator yet
+		offsets, err := c.Admin.FetchOffsets(ctx, group)
+		if errors.Is(err, kerr.GroupIDNotFound) {
+			return nil, nil
+		}
+		return offsets, err
+	})
 	offsets.Each(func(o kadm.OffsetResponse) {
 		if len(names) == 0 || slices.Contains(names, o.Topic) {
 			total += max(0, int(o.At))
@@ -86,10 +89,14 @@ func (c *Client) Committed(ctx context.Context, group string, names ...string) (
 }
 
 func listed(ctx context.Context, list func(context.Context, ...string) (kadm.ListedOffsets, error), names []string) (kadm.ListedOffsets, error) {
-	return backoff.Retry(ctx, func() (kadm.ListedOffsets, error) {
+	return patiently(ctx, func() (kadm.ListedOffsets, error) {
 		offsets, err := list(ctx, names...)
 		return offsets, errors.Join(err, offsets.Error())
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(100*time.Millisecond)), backoff.WithMaxElapsedTime(time.Minute))
+	})
+}
+
+func patiently[T any](ctx context.Context, ask func() (T, error)) (T, error) {
+	return backoff.Retry(ctx, ask, backoff.WithBackOff(backoff.NewConstantBackOff(100*time.Millisecond)), backoff.WithMaxElapsedTime(time.Minute))
 }
 
 func sum(offsets kadm.ListedOffsets) (total int) {
