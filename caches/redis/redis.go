@@ -19,7 +19,9 @@ func spec() *service.ConfigSpec {
 		Description("For cursors, give the server persistence and `maxmemory-policy noeviction`.").
 		Fields(redisspec.Fields()...).
 		Fields(
-			service.NewStringField("prefix").Description("Goes before each key.").Example("sluice:").Default(""),
+			service.NewStringField("prefix").
+				Description("Goes before each key, and names the job: give each job its own. Processes with the same one are replicas, and share their cursors and snapshots.").
+				Example("orders:"),
 			service.NewDurationField("default_ttl").Description("How long a value lasts if its writer does not say. Unset, it does not expire.").
 				Optional().Advanced(),
 		)
@@ -43,6 +45,9 @@ func newCache(conf *service.ParsedConfig, _ *service.Resources) (service.Cache, 
 	c := &cache{}
 	if c.prefix, err = conf.FieldString("prefix"); err != nil {
 		return nil, err
+	}
+	if c.prefix == "" {
+		return nil, errors.New("prefix must name the job, or two jobs on one server would share a cursor and skip each other's rows")
 	}
 	if conf.Contains("default_ttl") {
 		if c.defaultTTL, err = conf.FieldDuration("default_ttl"); err != nil {

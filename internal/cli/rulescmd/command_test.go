@@ -65,7 +65,7 @@ func config(t testing.TB, fields string) string {
 input: { kafka_txn: { seed_brokers: [ "${UNSET_A}" ], topics: [ "${UNSET_B}" ], consumer_group: "${UNSET_C}" } }
 pipeline: { processors: [ { rules: { %s } } ] }
 output: { stdout: { codec: "${UNSET_D}" } }
-cache_resources: [ { label: saved, redis: { url: "${UNSET_E}" } } ]
+cache_resources: [ { label: saved, redis: { url: "${UNSET_E}", prefix: etl } } ]
 `, fields))
 }
 
