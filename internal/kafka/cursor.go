@@ -71,15 +71,16 @@ func (c Cursor) load(ctx context.Context, client *kgo.Client) (cursor []byte, en
 }
 
 // Feed gives a feed of the rows that open reads after a cursor, which is nil at the first start. The context of
-// open lasts only for the call. While another replica holds the cursor, the feed stands by and calls standby.
-func (c Cursor) Feed(open func(ctx context.Context, cursor []byte) (Rows, error), standby func()) txn.Feed {
+// open lasts only for the call. While another replica holds the cursor, the feed stands by: it reads what standby gives,
+// which has no records but may fail.
+func (c Cursor) Feed(open func(ctx context.Context, cursor []byte) (Rows, error), standby func() Rows) txn.Feed {
 	return &cursorFeed{Cursor: c, open: open, standby: standby, group: newGroup(c.Connection, c.Group(), c.InstanceID, c.Log, kgo.ConsumeTopics(c.Topic))}
 }
 
 type cursorFeed struct {
 	Cursor
 	open    func(ctx context.Context, cursor []byte) (Rows, error)
-	standby func()
+	standby func() Rows
 	group   *group
 }
 
@@ -137,9 +138,9 @@ func (f *cursorFeed) ensureTopic(ctx context.Context, client *kgo.Client) (meta 
 
 func (f *cursorFeed) openShare(ctx context.Context, t *tenure, meta metadata) (txn.Share, error) {
 	t.member.Cluster = meta.cluster
-	share := &cursorShare{tenure: t, feed: f, rows: noRows{}}
+	share := &cursorShare{tenure: t, feed: f}
 	if len(t.lease.partitions[f.Topic]) == 0 {
-		f.standby()
+		share.rows = f.standby()
 		return share, nil
 	}
 	offsets, err := f.group.readBack(ctx, t.client, t.lease.partitions, meta)
@@ -181,12 +182,13 @@ func (s *cursorShare) Close() {
 	s.tenure.Close()
 }
 
-type noRows struct{}
+// NoRows never has a record.
+type NoRows struct{}
 
-func (noRows) Read(ctx context.Context, _ int) (txn.Chunk, error) {
+func (NoRows) Read(ctx context.Context, _ int) (txn.Chunk, error) {
 	<-ctx.Done()
 	return txn.Chunk{}, ctx.Err()
 }
 
-func (noRows) Committed([]byte) {}
-func (noRows) Close()           {}
+func (NoRows) Committed([]byte) {}
+func (NoRows) Close()           {}

@@ -81,7 +81,10 @@ func (r *Replay) Config(output txn.Output) txn.Config {
 		producer, err := connect(ctx, id)
 		return &counter{Producer: producer, replay: r}, err
 	}
-	feed := r.job.Cursor.Feed(r.open, func() { r.job.Cursor.Log.Warnf("Another replay of this job is running; waiting for it to end") })
+	feed := r.job.Cursor.Feed(r.open, func() kafka.Rows {
+		r.job.Cursor.Log.Warnf("Another replay of this job is running; waiting for it to end")
+		return kafka.NoRows{}
+	})
 	if r.job.DryRun {
 		feed = dryFeed{r}
 	}

@@ -148,6 +148,32 @@ func TestTwoInputsOnOneOutputKeepTheirCursorsThroughEdits(t *testing.T) {
 	assert.Contains(t, r.Log(), "the stored cursor is on the columns [id], but cursor.columns is [more, id]")
 }
 
+func TestAnotherJobUnderTheSameLabelIsRefusedUntilItTakesTheCursorOver(t *testing.T) {
+	t.Parallel()
+	db := numbered(polltest.Postgres(t), 2)
+	owner := newJob(t, harness.NewKafka(t), db, "columns: [id]"+quiet)
+	other := *owner
+	other.transactionalID, other.out = owner.Name+"-other", owner.Topic("other", 1)
+	refused := func(replica string) {
+		t.Helper()
+		r := other.run(replica)
+		require.Equal(t, 1, r.AwaitExit())
+		assert.Regexp(t, `belongs to the job with transactional_id \W+`+owner.Name+`\W+ not to .*sluice cursor set`, r.Log())
+	}
+	r := owner.run("")
+	owner.ids(2)
+	refused("z") // the group picks the least name, and a random one is in capitals: it would stand by
+	refused("0") // it would poll
+	db.Exec("INSERT INTO t VALUES (3)")
+	assert.Equal(t, span(1, 3), owner.ids(3))
+	r.Stop()
+	assert.Empty(t, other.Records(other.out))
+
+	assert.Contains(t, other.command(0, "set", "1"), "was: after id = 3, for another job")
+	other.run("")
+	assert.Equal(t, span(2, 3), other.ids(2))
+}
+
 func TestARowThatFailsIsDeadLetteredOrElseWaitedAtUntilItIsMended(t *testing.T) {
 	t.Parallel()
 	db := polltest.Postgres(t)

@@ -35,6 +35,7 @@ type job struct {
 	out, cursors string
 
 	// What a test may change before it runs a replica.
+	transactionalID      string
 	query, interval      string
 	cursor               string // the fields besides commit_with, topic and instance_id
 	processors, onOutput string
@@ -48,7 +49,7 @@ const slowly = "{sleep: {duration: 1ms}}"
 func newJob(t testing.TB, kafka *harness.Kafka, db *polltest.Database, cursor string) *job {
 	j := &job{
 		Kafka: kafka, db: db, out: kafka.Topic("out", 1), cursors: kafka.Name + ".cursors",
-		query: "SELECT * FROM t", interval: "200ms", cursor: cursor, t: t,
+		transactionalID: kafka.Name, query: "SELECT * FROM t", interval: "200ms", cursor: cursor, t: t,
 	}
 	t.Cleanup(func() { _, _ = kafka.Admin.DeleteTopics(context.Background(), j.cursors) })
 	return j
@@ -64,7 +65,7 @@ func (j *job) configWith(input string) string {
 input: %s
 pipeline: {processors: [ %s ]}
 output: {label: out, kafka_txn: {seed_brokers: [ %q ], transactional_id: %s, topic: %s, %s}}
-`, input, j.processors, j.Brokers, j.Name, j.out, j.onOutput)
+`, input, j.processors, j.Brokers, j.transactionalID, j.out, j.onOutput)
 }
 
 func (j *job) config() string { return j.configWith(j.input("orders")) }

@@ -38,7 +38,8 @@ func Command() *cli.Command {
 			Usage:     "Move a cursor, to read rows again or to pass them over",
 			ArgsUsage: "CONFIG earliest|latest|VALUE...",
 			Description: "The input goes on after the values, one for each cursor column, spelled as its rows show them. " +
-				"The database checks them first. With commit_with, stop the job before: a cursor that is in use is not moved.",
+				"The database checks them first. With commit_with, stop the job before: a cursor that is in use is not moved. " +
+				"The cursor then belongs to the config's transactional_id, which is how a renamed job takes it over.",
 			Flags:  flags(),
 			Action: set,
 		}},
@@ -57,7 +58,7 @@ func show(c *cli.Context) error {
 		err := withTarget(c, config, input, func(ctx context.Context, t *target) error {
 			stored, err := t.load(ctx)
 			if err == nil {
-				fmt.Fprintf(c.App.Writer, "%s, in %s: %s\n", t.Label, t.where, describe(stored))
+				fmt.Fprintf(c.App.Writer, "%s, in %s: %s\n", t.Label, t.where, t.describe(stored))
 			}
 			return err
 		})
@@ -77,7 +78,7 @@ func set(c *cli.Context) error {
 		return fmt.Errorf("%s has %d inputs with a cursor: pick one with --input", config.File, len(inputs))
 	}
 	return withTarget(c, config, inputs[0], func(ctx context.Context, t *target) error {
-		start, err := sqlspec.ParseStart(startOf(c.Args().Tail()), t.Reader.Columns())
+		start, err := sqlspec.ParseStart(startOf(c.Args().Tail()), t.id.Columns)
 		if err != nil {
 			return err
 		}
@@ -85,10 +86,10 @@ func set(c *cli.Context) error {
 		if err != nil {
 			return err
 		}
-		stored := t.Reader.Columns().Encode(after)
+		stored := t.id.Encode(after)
 		before, err := t.move(ctx, stored)
 		if err == nil {
-			fmt.Fprintf(c.App.Writer, "%s, in %s:\n  was: %s\n  now: %s\n", t.Label, t.where, describe(before), describe(stored))
+			fmt.Fprintf(c.App.Writer, "%s, in %s:\n  was: %s\n  now: %s\n", t.Label, t.where, t.describe(before), t.describe(stored))
 		}
 		return err
 	})
@@ -112,7 +113,7 @@ func startOf(args []string) any {
 	return values
 }
 
-func describe(value []byte) string {
+func (t *target) describe(value []byte) string {
 	if value == nil {
 		return "not stored yet, so it begins at cursor.start"
 	}
@@ -120,12 +121,16 @@ func describe(value []byte) string {
 	if err != nil {
 		return err.Error()
 	}
+	owner := ""
+	if stored.Job != t.id.Job {
+		owner = fmt.Sprintf(", for another job, whose transactional_id is %q", stored.Job)
+	}
 	if stored.After == nil {
-		return "before the first row"
+		return "before the first row" + owner
 	}
 	values := make([]string, len(stored.After))
 	for i, value := range stored.After {
 		values[i] = fmt.Sprintf("%s = %s", stored.Columns[i], value)
 	}
-	return "after " + strings.Join(values, ", ")
+	return "after " + strings.Join(values, ", ") + owner
 }

@@ -20,6 +20,7 @@ import (
 // target is one input's cursor, with the place where it is stored.
 type target struct {
 	*sqlspec.Cursor
+	id    cursor.Identity
 	where string
 	load  func(context.Context) ([]byte, error)
 	move  func(ctx context.Context, stored []byte) (before []byte, err error)
@@ -55,6 +56,7 @@ func withTarget(c *cli.Context, config *configfile.Config, input *configfile.Com
 		return fmt.Errorf("%s: %w", input, err)
 	}
 	defer t.Reader.Close()
+	t.id.Columns = t.Reader.Columns()
 	if t.Cache != "" {
 		err = t.inCache(config, t.CacheStore(conf.Resources()))
 	} else {
@@ -105,7 +107,11 @@ func (t *target) inKafka(config *configfile.Config) error {
 		Connection: place.Connection, Log: place.Log,
 		Compression: kafka.Compressions["none"], MaxBatchBytes: 1 << 20, Timeout: 10 * time.Second,
 	}
-	output := &txn.Output{TransactionalID: outputs[at].Text("transactional_id"), Brokers: place.String(), Timeout: producers.Timeout, Connect: producers.Connect}
+	fields := kafkaspec.Reader{Conf: conf}
+	if t.id.Job = fields.Required("transactional_id"); fields.Err != nil {
+		return fields.Err
+	}
+	output := &txn.Output{TransactionalID: t.id.Job, Brokers: place.String(), Timeout: producers.Timeout, Connect: producers.Connect}
 	t.where, t.load = "the topic "+place.Topic, place.Load
 	t.move = func(ctx context.Context, stored []byte) ([]byte, error) {
 		return cursor.Move(ctx, place, output, stored)

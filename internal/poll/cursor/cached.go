@@ -43,6 +43,8 @@ func (c *Cached) Poll(ctx context.Context, out *poll.Rows) error {
 	return c.Reader.Poll(ctx, out)
 }
 
+func (c *Cached) identity() Identity { return Identity{Columns: c.Columns()} }
+
 func (c *Cached) load(ctx context.Context) (Position, error) {
 	value, err := c.Store.Load(ctx)
 	if err != nil {
@@ -54,7 +56,7 @@ func (c *Cached) load(ctx context.Context) (Position, error) {
 			if err != nil {
 				return nil, err
 			}
-			value = c.Columns().Encode(after)
+			value = c.identity().Encode(after)
 		}
 		c.known = value // `latest` must not move on while the cache refuses
 		if err := c.Store.Save(ctx, value); err != nil {
@@ -62,7 +64,7 @@ func (c *Cached) load(ctx context.Context) (Position, error) {
 		}
 	}
 	c.known = value
-	return c.Columns().Decode(value)
+	return c.identity().Decode(value)
 }
 
 // Run runs a poller whose source is c.
@@ -77,7 +79,7 @@ func (c *Cached) Run(ctx context.Context, poller *poll.Poller, deliver poll.Deli
 		}
 		moved := false
 		err = poller.Retry(ctx, "saving the cursor in the cache", func() (err error) {
-			moved, err = c.save(ctx, c.Columns().Encode(after))
+			moved, err = c.save(ctx, c.identity().Encode(after))
 			return err
 		})
 		if moved {

@@ -2,11 +2,9 @@ package cursor
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/poll"
-	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/txn"
 )
 
@@ -20,33 +18,34 @@ type Committed struct {
 	resolved *Position // Start, kept so that `latest` does not move on while its commit fails
 }
 
-// Feed gives the feed for a cursor's place in Kafka.
-func (c *Committed) Feed(place kafka.Cursor) txn.Feed {
-	standingBy := false
+// Feed gives the feed for a cursor's place in Kafka, and the job whose output has that transactional_id.
+func (c *Committed) Feed(place kafka.Cursor, job string) txn.Feed {
+	id, standingBy := Identity{Job: job, Columns: c.Reader.Columns()}, false
 	open := func(_ context.Context, stored []byte) (kafka.Rows, error) {
 		if standingBy {
 			standingBy = false
 			c.Poller.Log.Infof("Taking the cursor %s over: this replica polls now.", place.Key)
 		}
-		return c.open(stored)
+		return c.open(id, stored)
 	}
-	return place.Feed(open, func() {
+	return place.Feed(open, func() kafka.Rows {
 		if !standingBy {
 			standingBy = true
 			c.Poller.Log.Infof("Standing by: another member of the group %s holds the cursor %s.", place.Group(), place.Key)
 		}
+		return standby{place: place, job: job}
 	})
 }
 
-func (c *Committed) open(stored []byte) (_ kafka.Rows, err error) {
+func (c *Committed) open(id Identity, stored []byte) (_ kafka.Rows, err error) {
 	var after Position
 	if stored != nil {
-		if after, err = c.Reader.Columns().Decode(stored); err != nil {
+		if after, err = id.Decode(stored); err != nil {
 			return nil, refusal(err)
 		}
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	e := &epoch{columns: c.Reader.Columns(), chunks: make(chan txn.Chunk), stop: stop, done: make(chan struct{})}
+	e := &epoch{id: id, chunks: make(chan txn.Chunk), stop: stop, done: make(chan struct{})}
 	go func() {
 		defer close(e.done)
 		if stored == nil {
@@ -77,7 +76,7 @@ func (c *Committed) begin(ctx context.Context, e *epoch) (Position, error) {
 	if err != nil {
 		return nil, err
 	}
-	return *c.resolved, e.send(ctx, moveTo(e.columns.Encode(*c.resolved)))
+	return *c.resolved, e.send(ctx, moveTo(e.id.Encode(*c.resolved)))
 }
 
 // moveTo gives a chunk that has no rows and only stores a cursor.
@@ -86,64 +85,3 @@ func moveTo(stored []byte) txn.Chunk {
 }
 
 func refusal(err error) error { return txn.Fatalf("%w", err) }
-
-// epoch is one run of the poller, as the coordinator reads it.
-type epoch struct {
-	columns Columns
-	chunks  chan txn.Chunk
-	unread  []*record.Source // of the last chunk
-	behind  bool
-
-	stop context.CancelFunc
-	done chan struct{}
-	err  error // why the poller has ended; set before done
-}
-
-// manyRows is a batch that more are likely to follow at once.
-const manyRows = 1000
-
-func (e *epoch) deliver(ctx context.Context, rows []*record.Source) error {
-	return e.send(ctx, txn.Chunk{Sources: rows})
-}
-
-func (e *epoch) send(ctx context.Context, chunk txn.Chunk) error {
-	select {
-	case e.chunks <- chunk:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (e *epoch) Read(ctx context.Context, limit int) (txn.Chunk, error) {
-	if len(e.unread) == 0 {
-		select {
-		case <-ctx.Done():
-			return txn.Chunk{}, ctx.Err()
-		case <-e.done:
-			return txn.Chunk{}, refusal(e.err)
-		case chunk := <-e.chunks:
-			if len(chunk.Sources) == 0 {
-				return chunk, nil
-			}
-			e.unread, e.behind = chunk.Sources, len(chunk.Sources) >= manyRows
-		}
-	}
-	n := min(limit, len(e.unread))
-	rows := e.unread[:n:n]
-	e.unread = e.unread[n:]
-	return txn.Chunk{Sources: rows, Behind: e.behind || len(e.unread) > 0, After: func(n int) txn.Position {
-		after, err := e.columns.After(rows[n-1].Value)
-		if err != nil { // the reader wrote the row itself; no cursor at all would be read as a new one
-			panic(fmt.Sprintf("a polled row has no cursor: %v", err))
-		}
-		return txn.Position{Cursor: e.columns.Encode(after)}
-	}}, nil
-}
-
-func (e *epoch) Committed([]byte) {}
-
-func (e *epoch) Close() {
-	e.stop()
-	<-e.done
-}

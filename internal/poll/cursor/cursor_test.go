@@ -9,32 +9,34 @@ import (
 	"github.com/sluice/sluice/internal/poll/cursor"
 )
 
-var columns = cursor.Columns{"updated_at", "id"}
+var id = cursor.Identity{Columns: cursor.Columns{"updated_at", "id"}}
 
 func TestTheStoredFormatIsPinned(t *testing.T) {
 	const stored = `{"sluice_cursor":1,"columns":["updated_at","id"],"after":["2026-01-02 03:04:05.000006",18446744073709551615]}`
-	position, err := columns.After([]byte(`{"ID":18446744073709551615,"doc":{"id":1},"updated_at":"2026-01-02 03:04:05.000006"}`))
+	position, err := id.Columns.After([]byte(`{"ID":18446744073709551615,"doc":{"id":1},"updated_at":"2026-01-02 03:04:05.000006"}`))
 	require.NoError(t, err)
-	assert.Equal(t, stored, string(columns.Encode(position)))
-	read, err := columns.Decode([]byte(stored))
+	assert.Equal(t, stored, string(id.Encode(position)))
+	read, err := id.Decode([]byte(stored))
 	require.NoError(t, err)
 	assert.Equal(t, position, read)
-	assert.Equal(t, `{"sluice_cursor":1,"columns":["updated_at","id"],"after":null}`, string(columns.Encode(nil)))
+	assert.Equal(t, `{"sluice_cursor":1,"columns":["updated_at","id"],"after":null}`, string(id.Encode(nil)))
+	assert.Equal(t, `{"sluice_cursor":1,"job":"etl","columns":["id"],"after":null}`, string(cursor.Identity{Job: "etl", Columns: cursor.Columns{"id"}}.Encode(nil)))
 }
 
 func TestWhatIsNotThisCursorIsRefused(t *testing.T) {
 	for stored, want := range map[string]string{
 		`{"sluice_cursor":1,"columns":["id"],"after":[1]}`:                "the stored cursor is on the columns [id], but cursor.columns is [updated_at, id]",
 		`{"sluice_cursor":1,"columns":["id","updated_at"],"after":[1,2]}`: "on the columns [id, updated_at]",
+		`{"sluice_cursor":1,"job":"etl","columns":["id"],"after":null}`:   `belongs to the job with transactional_id "etl"`,
 		`{"sluice_cursor":2,"columns":{}}`:                                "has format 2",
 		`{"sluice_cursor":1,"columns":["updated_at","id"],"after":[1]}`:   "is not a cursor",
 		`{"sluice_cursor":1,"columns":["upd`:                              "is not a cursor",
 		`{}`:                                                              "is not a cursor",
 		``:                                                                "is not a cursor",
 	} {
-		_, err := columns.Decode([]byte(stored))
+		_, err := id.Decode([]byte(stored))
 		assert.ErrorContains(t, err, want, stored)
 	}
-	_, err := columns.Decode([]byte(`{"sluice_cursor":1,"columns":["id"],"after":null}`))
+	_, err := id.Decode([]byte(`{"sluice_cursor":1,"columns":["id"],"after":null}`))
 	assert.NoError(t, err, "a cursor that has not moved suits any columns")
 }

@@ -31,7 +31,7 @@ func Move(ctx context.Context, place kafka.Cursor, output *txn.Output, stored []
 	feed := place.Feed(func(_ context.Context, current []byte) (kafka.Rows, error) {
 		opened.Do(func() { before = current })
 		return &move{stored: stored, committed: func() { committed.Store(true); finish() }}, nil
-	}, func() {})
+	}, func() kafka.Rows { return kafka.NoRows{} })
 	coordinator := txn.Start(txn.Config{Feed: feed, Output: output, MaxBatchRecords: 1, MaxBufferedBytes: txn.DefaultMaxBufferedBytes, Log: place.Log})
 	for batch, err := coordinator.Next(ctx); err == nil; batch, err = coordinator.Next(ctx) {
 		batch.Ack(nil)
@@ -67,19 +67,18 @@ func awaitNoPoller(ctx context.Context, place kafka.Cursor) error {
 
 // move is rows that consist of one new cursor.
 type move struct {
+	kafka.NoRows
 	stored    []byte
 	read      bool
 	committed func()
 }
 
-func (m *move) Read(ctx context.Context, _ int) (txn.Chunk, error) {
+func (m *move) Read(ctx context.Context, limit int) (txn.Chunk, error) {
 	if m.read {
-		<-ctx.Done()
-		return txn.Chunk{}, ctx.Err()
+		return m.NoRows.Read(ctx, limit)
 	}
 	m.read = true
 	return moveTo(m.stored), nil
 }
 
 func (m *move) Committed([]byte) { m.committed() }
-func (m *move) Close()           {}

@@ -11,20 +11,28 @@ import (
 
 const storedFormat = 1
 
+// Identity says whose a cursor is and what it is on. The query is no part of it, so that it may be edited.
+type Identity struct {
+	// Job is the transactional_id of the output that commits the cursor. In a cache, whose own name for the
+	// job keeps it apart, it is empty.
+	Job     string  `json:"job,omitempty"`
+	Columns Columns `json:"columns"`
+}
+
 // Stored is a cursor as Kafka or a cache holds it.
 type Stored struct {
-	Format  int      `json:"sluice_cursor"`
-	Columns Columns  `json:"columns"`
-	After   Position `json:"after"`
+	Format int `json:"sluice_cursor"`
+	Identity
+	After Position `json:"after"`
 }
 
 // Encode gives the stored form of a position.
-func (c Columns) Encode(after Position) []byte {
-	value, _ := json.Marshal(Stored{storedFormat, c, after}) // a Position holds valid JSON
+func (id Identity) Encode(after Position) []byte {
+	value, _ := json.Marshal(Stored{storedFormat, id, after}) // a Position holds valid JSON
 	return value
 }
 
-// Decode reads a stored cursor, whatever its columns.
+// Decode reads a stored cursor, whatever its identity.
 func Decode(value []byte) (stored Stored, err error) {
 	err = json.Unmarshal(value, &stored)
 	switch {
@@ -42,14 +50,31 @@ func Decode(value []byte) (stored Stored, err error) {
 	return stored, nil
 }
 
-// Decode reads a stored cursor that must be on these columns.
-func (c Columns) Decode(value []byte) (Position, error) {
+// Decode reads a stored cursor that must have this identity.
+func (id Identity) Decode(value []byte) (Position, error) {
 	stored, err := Decode(value)
-	if err == nil && stored.After != nil && !slices.EqualFunc(stored.Columns, c, strings.EqualFold) {
+	if err != nil {
+		return nil, err
+	}
+	if err := stored.CheckJob(id.Job); err != nil {
+		return nil, err
+	}
+	if stored.After != nil && !slices.EqualFunc(stored.Columns, id.Columns, strings.EqualFold) {
 		return nil, &poll.Fault{
-			Cause:  fmt.Sprintf("the stored cursor is on the columns %v, but cursor.columns is %v", stored.Columns, c),
+			Cause:  fmt.Sprintf("the stored cursor is on the columns %v, but cursor.columns is %v", stored.Columns, id.Columns),
 			Remedy: "put cursor.columns back, or say where the new cursor begins with `sluice cursor set`", Unsafe: true,
 		}
 	}
-	return stored.After, err
+	return stored.After, nil
+}
+
+// CheckJob refuses the cursor of another job. Each of the two would skip the rows that the other has read.
+func (id Identity) CheckJob(job string) error {
+	if id.Job == job {
+		return nil
+	}
+	return &poll.Fault{
+		Cause:  fmt.Sprintf("the cursor stored under the input's label belongs to the job with transactional_id %q, not to %q", id.Job, job),
+		Remedy: "give the input a label of its own or, if the job was only renamed, take the cursor over with `sluice cursor set`", Unsafe: true,
+	}
 }

@@ -35,7 +35,7 @@ func NewCommitted(conf *service.ParsedConfig, source *cursor.Committed, place ka
 		}
 		place.Connection = output.Connection
 		return txn.Config{
-			Feed: source.Feed(place), Output: output.Output,
+			Feed: source.Feed(place, output.TransactionalID), Output: output.Output,
 			MaxBatchRecords: txn.DefaultMaxBatchRecords, MaxBufferedBytes: maxBufferedBytes,
 		}, nil
 	})}, nil

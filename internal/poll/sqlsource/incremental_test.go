@@ -24,7 +24,8 @@ func resumed(t *testing.T, db *polltest.Database, text, row string, columns ...s
 	reader := hasty(t, db, text, columns...)
 	position, err := reader.Columns().After([]byte(row))
 	require.NoError(t, err)
-	position, err = reader.Columns().Decode(reader.Columns().Encode(position))
+	id := cursor.Identity{Columns: columns}
+	position, err = id.Decode(id.Encode(position))
 	require.NoError(t, err)
 	reader.Seek(position)
 	return reader
