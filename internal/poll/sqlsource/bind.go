@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strconv"
 	"time"
 )
@@ -49,12 +50,33 @@ func bindValue(k kind, written json.RawMessage) (any, error) {
 	case k == kindBinary:
 		data, err := base64.StdEncoding.DecodeString(text)
 		return data, wanted("base64", err)
-	case k == kindInstant:
-		if t, err := time.Parse(time.RFC3339Nano, text); err == nil && !t.IsZero() { // the MySQL driver has another use for year 1
+	case k == kindDate, k == kindDateTime, k == kindInstant:
+		if !isFixedTime(text) { // MySQL would find no row after it, and in PostgreSQL "now" would move on with the clock
+			return nil, errors.New(`a time such as "2026-01-31 23:59:00"`)
+		}
+		if t, err := time.Parse(time.RFC3339Nano, text); k == kindInstant && err == nil && !t.IsZero() { // the MySQL driver has another use for year 1
 			return t, nil
 		}
 	}
 	return text, nil
+}
+
+var timeForm = regexp.MustCompile(`^(\d{4,})-(\d\d)-(\d\d)(?:[ T](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?:Z|[+-]\d\d(?::\d\d)?)?)?( BC)?$`)
+
+// isFixedTime accepts each time that a row can show, and so MySQL's month and day 0.
+func isFixedTime(text string) bool {
+	parts := timeForm.FindStringSubmatch(text)
+	if parts == nil {
+		return text == "infinity" || text == "-infinity"
+	}
+	year, _ := strconv.Atoi(parts[1])
+	month, _ := strconv.Atoi(parts[2])
+	day, _ := strconv.Atoi(parts[3])
+	if parts[4] != "" {
+		year = 1 - year
+	}
+	want := time.Month(max(month, 1))
+	return time.Date(year, want, max(day, 1), 0, 0, 0, 0, time.UTC).Month() == want
 }
 
 func wanted(what string, err error) error {

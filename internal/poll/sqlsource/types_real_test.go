@@ -3,10 +3,12 @@
 package sqlsource_test
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/sluice/sluice/internal/poll/cursor"
 	"github.com/sluice/sluice/internal/poll/polltest"
 )
 
@@ -158,4 +160,22 @@ func TestEachPostgresCursorTypeResumesExactly(t *testing.T) {
 	pinCursorType(t, db, db.Exec, "VARCHAR(9)", "''", "'10'", "'9'", "'a'", "'上'")
 	pinCursorType(t, db, db.Exec, "UUID", "'00000000-0000-7000-8000-000000000001'", "'f0000000-0000-7000-8000-000000000000'")
 	pinCursorType(t, db, db.Exec, "BYTEA", `'\x00'`, `'\x0000'`, `'\xff'`)
+}
+
+func TestAStartThatIsNoFixedTimeIsRefused(t *testing.T) {
+	on(t, map[string]func(testing.TB) *polltest.Database{"mysql": polltest.MySQL, "postgres": polltest.Postgres}, func(t *testing.T, db *polltest.Database) {
+		db.Exec("CREATE TABLE t (id INT, day DATE, wall "+db.Pick("DATETIME", "TIMESTAMP", "")+", instant "+db.Pick("TIMESTAMP", "TIMESTAMPTZ", "")+")",
+			"INSERT INTO t VALUES (1, '2024-01-10', '2024-01-10', '2024-01-10'), (2, '2024-03-10', '2024-03-10', '2024-03-10')")
+		for _, column := range []string{"day", "wall", "instant"} {
+			reader := hasty(t, db, "SELECT * FROM t", column)
+			for _, start := range []string{`"now"`, `"yesterday"`, `""`, `1706745600`, `"01/02/2024"`, `"2024-31-01"`, `"2024-02-30"`, `"2024-02-01 25:00:00"`} {
+				_, err := reader.Resolve(t.Context(), cursor.Start{After: cursor.Position{json.RawMessage(start)}})
+				assert.ErrorContains(t, err, "is not a time such as", "%s after %s", column, start)
+			}
+			for _, start := range []string{`"2024-02-29"`, `"2024-02-29 10:00"`, `"2024-02-29T10:00:00.5Z"`, `"2024-02-29 10:00:00+02:00"`} {
+				reader.Seek(cursor.Position{json.RawMessage(start)})
+				assert.Equal(t, "2", ids(t, reader), "%s after %s", column, start)
+			}
+		}
+	})
 }
