@@ -16,7 +16,7 @@ type postgresDialect struct{}
 
 func (postgresDialect) connector(dsn string) (driver.Connector, error) {
 	conf, err := pgx.ParseConfig(dsn)
-	if err != nil || poll.SpillsPassword(dsn) {
+	if err != nil || poll.SpillsPassword(dsn) || hasStraySetting(conf) {
 		return nil, poll.BadAddress("dsn", "postgres://user:password@host:5432/database"+poll.EscapeHint+"; any certificate file that it names must exist")
 	}
 	if conf.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
@@ -29,6 +29,17 @@ func (postgresDialect) connector(dsn string) (driver.Connector, error) {
 		conf.RuntimeParams["application_name"] = "sluice"
 	}
 	return stdlib.GetConnector(*conf), nil
+}
+
+// hasStraySetting finds a DSN in another form, such as JDBC's or MySQL's. pgx takes all before its first = for a
+// setting's name and sends that to a local server, whose error would show it.
+func hasStraySetting(conf *pgx.ConnConfig) bool {
+	for name := range conf.RuntimeParams {
+		if strings.ContainsAny(name, ":@/?") {
+			return true
+		}
+	}
+	return false
 }
 
 // attach waits for the cancel request that pgx sends in the background, or the process might end before it is out.

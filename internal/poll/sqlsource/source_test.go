@@ -196,6 +196,7 @@ func TestABrokenDSNIsNotShown(t *testing.T) {
 		"postgres": {
 			"postgres://etl:hunter2@db:port/shop", "postgres://etl:12/ter2@db/shop", "postgres://etl:hun@ter2@db/shop", "postgres://etl:12#ter2@db/shop",
 			"password = hunter2 port=x", `password='hun\'ter2`,
+			"etl:hunter2@tcp(db)/shop?tls=true", "jdbc:postgresql://db/shop?user=etl&password=hunter2", "postgresql+psycopg://etl:hunter2@db/shop?sslmode=require",
 		},
 	} {
 		for _, dsn := range dsns {
