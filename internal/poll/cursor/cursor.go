@@ -42,10 +42,11 @@ func (c Columns) String() string { return "[" + strings.Join(c, ", ") + "]" }
 func (c Columns) Find(names []string) ([]int, error) {
 	places := make([]int, len(c))
 	for i, column := range c {
-		if places[i] = slices.Index(names, column); places[i] < 0 {
-			places[i] = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, column) })
+		if places[i] = slices.Index(names, column); places[i] >= 0 {
+			continue
 		}
-		if places[i] < 0 {
+		alike := func(name string) bool { return strings.EqualFold(name, column) }
+		if places[i] = slices.IndexFunc(names, alike); places[i] < 0 || slices.ContainsFunc(names[places[i]+1:], alike) {
 			return nil, &poll.Fault{
 				Cause:  fmt.Sprintf("the cursor column %q is not among the query's columns %v", column, Columns(names)),
 				Remedy: "select it, or correct cursor.columns",

@@ -40,3 +40,11 @@ func TestWhatIsNotThisCursorIsRefused(t *testing.T) {
 	_, err := id.Decode([]byte(`{"sluice_cursor":1,"columns":["id"],"after":null}`))
 	assert.NoError(t, err, "a cursor that has not moved suits any columns")
 }
+
+func TestAColumnIsNotGuessedAmongNamesThatDifferOnlyInCase(t *testing.T) {
+	places, err := cursor.Columns{"ID", "at"}.Find([]string{"AT", "Id", "ID"})
+	require.NoError(t, err)
+	assert.Equal(t, []int{2, 0}, places)
+	_, err = cursor.Columns{"id"}.Find([]string{"Id", "ID"})
+	assert.ErrorContains(t, err, `"id" is not among the query's columns [Id, ID]`)
+}
