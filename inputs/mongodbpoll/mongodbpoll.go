@@ -6,6 +6,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/sluice/sluice/internal/kafka/kafkaspec"
 	"github.com/sluice/sluice/internal/poll/mongosource"
 	"github.com/sluice/sluice/internal/poll/pollinput"
 )
@@ -42,13 +43,16 @@ func init() {
 }
 
 func newSource(conf *service.ParsedConfig) (*mongosource.Source, error) {
-	var c mongosource.Config
-	err := pollinput.Texts(conf, map[string]*string{
-		"url": &c.URL, "database": &c.Database, "collection": &c.Collection,
-		"filter": &c.Filter, "projection": &c.Projection, "sort": &c.Sort, "pipeline": &c.Pipeline,
-	})
-	if err != nil {
-		return nil, err
+	fields := kafkaspec.Reader{Conf: conf}
+	c := mongosource.Config{
+		URL: fields.Required("url"), Database: fields.Required("database"), Collection: fields.Required("collection"),
+		Query: mongosource.Query{
+			Filter: fields.Optional("filter"), Projection: fields.Optional("projection"), Sort: fields.Optional("sort"),
+			Pipeline: fields.Optional("pipeline"),
+		},
+	}
+	if fields.Err != nil {
+		return nil, fields.Err
 	}
 	return mongosource.New(c)
 }

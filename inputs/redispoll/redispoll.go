@@ -6,6 +6,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/sluice/sluice/internal/kafka/kafkaspec"
 	"github.com/sluice/sluice/internal/poll/pollinput"
 	"github.com/sluice/sluice/internal/poll/redissource"
 	"github.com/sluice/sluice/internal/poll/redisspec"
@@ -52,15 +53,14 @@ func newSource(conf *service.ParsedConfig) (*redissource.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := redissource.Config{Options: options, Log: conf.Resources().Logger()}
-	var format string
-	err = pollinput.Texts(conf, map[string]*string{
-		"key": &c.Key, "pattern": &c.Pattern, "format": &format, "key_column": &c.KeyColumn, "score_column": &c.ScoreColumn,
-	})
-	if err != nil {
-		return nil, err
+	fields := kafkaspec.Reader{Conf: conf}
+	c := redissource.Config{
+		Options: options, Key: fields.Optional("key"), Pattern: fields.Optional("pattern"), Log: conf.Resources().Logger(),
+		Shape: redissource.Shape{Text: fields.Text("format") == "text", KeyColumn: fields.Optional("key_column"), ScoreColumn: fields.Optional("score_column")},
 	}
-	c.Text = format == "text"
+	if fields.Err != nil {
+		return nil, fields.Err
+	}
 	return redissource.New(c)
 }
 

@@ -142,4 +142,6 @@ func TestConfigsThatCannotWorkAreRefused(t *testing.T) {
 		assert.ErrorContains(t, polltest.Refusal(t, config), want, fields)
 	}
 	assert.ErrorContains(t, polltest.Refusal(t, "input: "+input(db, "", "query: SELECT 1, cursor: {columns: [id], cache: disk}")), "needs a label")
+	db.DSN = " " // as from an empty variable, with which a server's driver would try localhost
+	assert.ErrorContains(t, polltest.Refusal(t, "input: "+input(db, "", "query: SELECT 1")), "dsn: must not be empty")
 }

@@ -32,6 +32,14 @@ func (r *Reader) Text(field string) string {
 	return strings.TrimSpace(text)
 }
 
+// Optional reads a string, which is empty if the field is left out.
+func (r *Reader) Optional(field string) string {
+	if !r.Conf.Contains(field) {
+		return ""
+	}
+	return r.Text(field)
+}
+
 // Required reads a string that must not be empty, as it is when its environment variable is.
 func (r *Reader) Required(field string) string {
 	text := r.Text(field)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strings"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -53,7 +52,7 @@ func clientOptions(url string) (*options.ClientOptions, error) {
 	if poll.SpillsPassword(url) {
 		return nil, bad
 	}
-	opts := options.Client().SetAppName("sluice").SetServerSelectionTimeout(findServerWithin).ApplyURI(strings.TrimSpace(url))
+	opts := options.Client().SetAppName("sluice").SetServerSelectionTimeout(findServerWithin).ApplyURI(url)
 	if err := opts.Validate(); err != nil {
 		if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 			return nil, fmt.Errorf("%w: %w", poll.ErrUnreachable, lookup)

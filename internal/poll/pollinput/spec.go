@@ -49,16 +49,3 @@ func ParsePoller(conf *service.ParsedConfig, source poll.Source) (*poll.Poller, 
 	p.Snapshot, err = conf.FieldBool("snapshot")
 	return p, err
 }
-
-// Texts reads string fields into their variables, and passes over optional ones that are left out.
-func Texts(conf *service.ParsedConfig, fields map[string]*string) (err error) {
-	for field, into := range fields {
-		if !conf.Contains(field) {
-			continue
-		}
-		if *into, err = conf.FieldString(field); err != nil {
-			return err
-		}
-	}
-	return nil
-}

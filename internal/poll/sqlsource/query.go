@@ -31,7 +31,7 @@ func NewQuery(conf Config) (*Query, error) {
 	if conf.Args == nil {
 		conf.Args = func() ([]any, error) { return nil, nil }
 	}
-	session, err := newSession(conf.Driver, strings.TrimSpace(conf.DSN))
+	session, err := newSession(conf.Driver, conf.DSN)
 	if err != nil {
 		return nil, err
 	}

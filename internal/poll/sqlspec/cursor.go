@@ -11,8 +11,8 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/sluice/sluice/internal/kafka"
+	"github.com/sluice/sluice/internal/kafka/kafkaspec"
 	"github.com/sluice/sluice/internal/poll/cursor"
-	"github.com/sluice/sluice/internal/poll/pollinput"
 	"github.com/sluice/sluice/internal/poll/sqlsource"
 	"github.com/sluice/sluice/internal/txn"
 )
@@ -71,14 +71,13 @@ func HasCursor(conf *service.ParsedConfig) bool {
 // ParseCursor reads a config that HasCursor. The caller closes the result's Reader.
 func ParseCursor(conf *service.ParsedConfig) (*Cursor, error) {
 	fields := conf.Namespace("cursor")
-	c := &Cursor{Label: conf.Resources().Label()}
-	c.Place = kafka.Cursor{Key: c.Label, Log: conf.Resources().Logger()}
-	texts := map[string]*string{"commit_with": &c.CommitWith, "cache": &c.Cache, "topic": &c.Place.Topic, "instance_id": &c.Place.InstanceID}
-	if err := pollinput.Texts(fields, texts); err != nil {
-		return nil, err
+	texts, label := kafkaspec.Reader{Conf: fields}, conf.Resources().Label()
+	c := &Cursor{
+		Label: label, CommitWith: texts.Optional("commit_with"), Cache: texts.Optional("cache"),
+		Place: kafka.Cursor{Key: label, Topic: texts.Text("topic"), InstanceID: texts.Text("instance_id"), Log: conf.Resources().Logger()},
 	}
-	if err := kafka.CheckInstanceID(c.Place.InstanceID); err != nil {
-		return nil, fmt.Errorf("cursor.instance_id: %w", err)
+	if texts.Check("instance_id", kafka.CheckInstanceID(c.Place.InstanceID)); texts.Err != nil {
+		return nil, fmt.Errorf("cursor.%w", texts.Err)
 	}
 	switch snapshot, _ := conf.FieldBool("snapshot"); {
 	case snapshot:

@@ -4,7 +4,7 @@ package sqlspec
 import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/sluice/sluice/internal/poll/pollinput"
+	"github.com/sluice/sluice/internal/kafka/kafkaspec"
 	"github.com/sluice/sluice/internal/poll/sqlsource"
 )
 
@@ -27,9 +27,10 @@ func QueryFields() []*service.ConfigField {
 
 // ParseQuery reads the fields that QueryFields declares.
 func ParseQuery(conf *service.ParsedConfig) (*sqlsource.Query, error) {
-	var c sqlsource.Config
-	if err := pollinput.Texts(conf, map[string]*string{"driver": &c.Driver, "dsn": &c.DSN, "query": &c.Query}); err != nil {
-		return nil, err
+	fields := kafkaspec.Reader{Conf: conf}
+	c := sqlsource.Config{Driver: fields.Text("driver"), DSN: fields.Required("dsn"), Query: fields.Text("query")}
+	if fields.Err != nil {
+		return nil, fields.Err
 	}
 	if conf.Contains("args_mapping") {
 		mapping, err := conf.FieldBloblang("args_mapping")
