@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	firstPageRows = 500 // nothing is known yet of how large a row is
-	maxPageRows   = 10_000
+	firstPageRows = 500  // nothing is known yet of how large a row is
+	maxPageRows   = 4000 // MySQL scans the whole table for each page that is about a tenth of it
 	pageBytes     = 4 << 20
 )
 
