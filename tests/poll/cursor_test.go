@@ -154,16 +154,17 @@ func TestAnotherJobUnderTheSameLabelIsRefusedUntilItTakesTheCursorOver(t *testin
 	owner := newJob(t, harness.NewKafka(t), db, "columns: [id]"+quiet)
 	other := *owner
 	other.transactionalID, other.out = owner.Name+"-other", owner.Topic("other", 1)
-	refused := func(replica string) {
+	refused := func(replica string) string {
 		t.Helper()
 		r := other.run(replica)
 		require.Equal(t, 1, r.AwaitExit())
 		assert.Regexp(t, `belongs to the job with transactional_id \W+`+owner.Name+`\W+ not to .*sluice cursor set`, r.Log())
+		return r.Log()
 	}
 	r := owner.run("")
 	owner.ids(2)
-	refused("z") // the group picks the least name, and a random one is in capitals: it would stand by
-	refused("0") // it would poll
+	assert.Contains(t, refused("z"), "Standing by") // the group picks the least name, and the owner's is capitals and digits from 2
+	assert.NotContains(t, refused("0"), "Standing by")
 	db.Exec("INSERT INTO t VALUES (3)")
 	assert.Equal(t, span(1, 3), owner.ids(3))
 	r.Stop()
