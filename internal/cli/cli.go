@@ -33,6 +33,7 @@ func Main(ctx context.Context, args []string) int {
 		service.CLIOptSetDefaultConfigPaths(defaultConfig),
 		service.CLIOptSetMainSchemaFrom(schema),
 		service.CLIOptCustomRunFlags(nil, p.flagsParsed),
+		service.CLIOptSetEnvVarLookup(p.variables.lookUp),
 		service.CLIOptOnConfigParse(p.configParsed),
 		service.CLIOptOnStreamStart(p.streamStarted),
 	}

@@ -20,11 +20,12 @@ type process struct {
 	ctx   context.Context // Benthos runs under it: to cancel it forces a stop
 	close context.CancelFunc
 
-	command invocation // zero for one that reads no config through Benthos
-	res     *service.Resources
-	guarded bool // a stream has an input that safety guards
-	ready   readiness
-	stopper stopper
+	command   invocation // zero for one that reads no config through Benthos
+	variables usedVariables
+	res       *service.Resources
+	guarded   bool // a stream has an input that safety guards
+	ready     readiness
+	stopper   stopper
 }
 
 func newProcess(ctx context.Context) *process {
@@ -35,11 +36,14 @@ func newProcess(ctx context.Context) *process {
 
 func (p *process) flagsParsed(flags *cli.Context) error {
 	p.command = invocation{flags}
-	return nil
+	return p.command.refuseMisread()
 }
 
 // configParsed comes under `run` and `streams`, after the resources are built and before any stream is.
 func (p *process) configParsed(conf *service.ParsedConfig) error {
+	if err := p.variables.refuseUnchecked(p.command.mainFile()); err != nil {
+		return err
+	}
 	streams, err := p.command.streams(conf)
 	if err != nil {
 		return err

@@ -46,16 +46,9 @@ func (in invocation) streams(conf *service.ParsedConfig) ([]*configfile.Config, 
 	if err != nil {
 		return nil, err
 	}
-	file := cmp.Or(in.text("observability"), in.text("config"), defaultConfig)
-	if in.is("run") {
-		file = cmp.Or(in.Args().First(), file)
-	}
-	if info, err := os.Stat(file); err != nil {
+	file := in.mainFile()
+	if _, err := os.Stat(file); err != nil {
 		file = "config" // it is all in --set
-	} else if info.Mode().IsRegular() {
-		if _, err := configfile.Read(file); errors.Is(err, configfile.ErrMisread) { // which only the text shows
-			return nil, err
-		}
 	}
 	main, err := configfile.FromParsed(file, root)
 	if err != nil {
@@ -117,7 +110,7 @@ func (in invocation) linted() (configs []*configfile.Config, err error) {
 func rereadable(args []string) ([]string, error) {
 	paths, err := configfile.Paths(args...)
 	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		if isPipe(path) {
 			return nil, fmt.Errorf("%s is a pipe or a device, which cannot be read again to check that it is safe: save it to a file", path)
 		}
 	}

@@ -34,6 +34,9 @@ func Read(path string, resourceGlobs ...string) (*Config, error) {
 
 // Parse reads the text of a config. The file's name serves for messages.
 func Parse(file string, text []byte) (*Config, error) {
+	if err := checkPastes(file, text); err != nil {
+		return nil, err
+	}
 	text, err := substitute(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)

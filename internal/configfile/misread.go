@@ -12,13 +12,27 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-// ErrMisread marks a text that is valid YAML, but does not say what its author meant.
-var ErrMisread = errors.New("put the value in quotes")
+// ErrMisread marks a text that YAML does not read as its author meant it.
+var ErrMisread = errors.New("YAML misreads the text")
+
+// misreadError is an ErrMisread in words of its own.
+type misreadError string
+
+func (e misreadError) Error() string { return string(e) }
+func (misreadError) Unwrap() error   { return ErrMisread }
+
+const startsWithBraces = "starts with {{, which YAML takes for a map"
+
+func unquoted(file string, line int, name, cause string) error {
+	return misreadError(fmt.Sprintf("%s:%d: %s %s: put the value in quotes", file, line, name, cause))
+}
 
 var (
 	lineBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`) // as YAML counts lines
 	// localTag is a ! at the start of a value or after its anchor. YAML's own tags begin with two.
 	localTag = regexp.MustCompile(`^(&\S+\s+)?!([^!]|$)`)
+	// bareTemplate is a field whose value starts with {{.
+	bareTemplate = regexp.MustCompile(`(?m)^[ \t-]*(\w+):[ \t]+\{\{`)
 	// closedText is a string of the rule language.
 	closedText = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|` + "`[^`]*`")
 
@@ -34,11 +48,20 @@ func Decode(file string, text []byte) (*yaml.Node, error) {
 		err = yaml.Unmarshal(text, &document)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+		return nil, explainSyntax(file, text, err)
 	}
 	source := sourceText{file: file, lines: lineBreak.Split(string(text), -1)}
 	source.check("the value", &document)
 	return &document, errors.Join(source.misread...)
+}
+
+// explainSyntax adds the likely cause to an error of the parser.
+func explainSyntax(file string, text []byte, err error) error {
+	err = fmt.Errorf("%s: %w", file, err)
+	if at := bareTemplate.FindSubmatchIndex(text); at != nil {
+		return errors.Join(err, unquoted(file, len(lineBreak.FindAll(text[:at[0]], -1))+1, string(text[at[2]:at[3]]), startsWithBraces))
+	}
+	return err
 }
 
 // sourceText is a text whose nodes are checked in their order, so that a long line is decoded once.
@@ -66,9 +89,11 @@ func (s *sourceText) start(node *yaml.Node) string {
 
 func (s *sourceText) check(name string, node *yaml.Node) {
 	refuse := func(cause string) {
-		s.misread = append(s.misread, fmt.Errorf("%s:%d: %s %s: %w", s.file, node.Line, name, cause, ErrMisread))
+		s.misread = append(s.misread, unquoted(s.file, node.Line, name, cause))
 	}
 	switch {
+	case node.Kind == yaml.MappingNode && len(node.Content) > 0 && node.Content[0].Kind == yaml.MappingNode:
+		refuse(startsWithBraces)
 	case node.Kind != yaml.ScalarNode:
 	case localTag.MatchString(s.start(node)):
 		refuse("starts with !, which YAML takes for a tag and leaves out")

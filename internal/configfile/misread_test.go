@@ -17,6 +17,7 @@ func TestAValueThatLosesAPartToYAMLIsRefused(t *testing.T) {
 		"a: 1\nfilter:\n  ! matched":              "3: filter" + tag,
 		"filter: &f ! matched":                    "1: filter" + tag,
 		"- {id: 上海, filter: ! matched}":           "1: filter" + tag,
+		"a: 1\ntarget_topic: {{ this.n }}":        "2: target_topic starts with {{, which YAML takes for a map",
 		"password: !secret":                       "1: password" + tag,
 		"filter: all(this.items, # > 0)":          "1: filter" + comment,
 		`Transform: this.name + " #" + this.rank`: "1: Transform" + comment,
@@ -36,4 +37,9 @@ func TestAValueThatYAMLReadsWholePasses(t *testing.T) {
 		_, err := configfile.Decode("job.yaml", []byte(text))
 		assert.NoError(t, err, text)
 	}
+}
+
+func TestATemplateThatBreaksTheSyntaxIsNamed(t *testing.T) {
+	_, err := configfile.Decode("job.yaml", []byte("- id: a\n  target_topic: {{ this.n }}.clean"))
+	assert.ErrorContains(t, err, "job.yaml:2: target_topic starts with {{, which YAML takes for a map: put the value in quotes")
 }

@@ -1,6 +1,7 @@
 package configfile
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -24,14 +25,22 @@ var (
 func substitute(text []byte) ([]byte, error) {
 	var errs []error
 	text = variable.ReplaceAllFunc(text, func(match []byte) []byte {
-		value, err := variableValue(string(match[2 : len(match)-1]))
+		found, err := lookUp(string(match[2 : len(match)-1]))
 		errs = append(errs, err)
-		return []byte(strings.ReplaceAll(value, "\n", `\n`))
+		return []byte(asPasted(found.value))
 	})
-	return escapedVariable.ReplaceAll(text, []byte("$${$1}")), errors.Join(errs...)
+	return unescapeVariables(text), errors.Join(errs...)
 }
 
-func variableValue(body string) (string, error) {
+func asPasted(value string) string { return strings.ReplaceAll(value, "\n", `\n`) }
+
+// setting is what stands for one use of a variable.
+type setting struct {
+	name, value string
+	isDefault   bool
+}
+
+func lookUp(body string) (setting, error) {
 	var decoder string
 	if bar := strings.LastIndexByte(body, '|'); bar >= 0 {
 		body, decoder = body[:bar], body[bar+1:]
@@ -39,23 +48,23 @@ func variableValue(body string) (string, error) {
 	name, fallback, hasFallback := strings.Cut(body, ":")
 	value, set := os.LookupEnv(name)
 	if !set && !hasFallback {
-		return "__unset__" + name + "__variable__", nil
+		return setting{name: name, value: "__unset__" + name + "__variable__"}, nil
 	}
-	if value == "" {
-		value = fallback
-	}
+	found := setting{name: name, value: cmp.Or(value, fallback), isDefault: value == ""}
 	switch decoder {
 	case "":
-		return value, nil
+		return found, nil
 	case "base64decode":
-		decoded, err := base64.StdEncoding.DecodeString(value)
+		decoded, err := base64.StdEncoding.DecodeString(found.value)
 		if err != nil {
-			return "", fmt.Errorf("the variable %s is not base64: %w", name, err)
+			return setting{}, fmt.Errorf("the variable %s is not base64: %w", name, err)
 		}
-		return string(decoded), nil
+		return setting{name: name, value: string(decoded)}, nil
 	}
-	return "", fmt.Errorf("only base64decode may follow | in the variable %s", name)
+	return setting{}, fmt.Errorf("only base64decode may follow | in the variable %s", name)
 }
+
+func unescapeVariables(text []byte) []byte { return escapedVariable.ReplaceAll(text, []byte("$${$1}")) }
 
 func escapeVariables(text string) string { return variable.ReplaceAllString(text, "$${{$1}}") }
 
