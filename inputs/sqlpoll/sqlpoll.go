@@ -45,19 +45,11 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 	if c.CommitWith != "" {
 		return pollinput.NewCommitted(conf, &cursor.Committed{Reader: c.Reader, Start: c.Start}, c.Place, c.CommitWith)
 	}
-	if err := buildCache(res, c.Cache); err != nil {
+	if err := bridge.BuildCache(res, c.Cache); err != nil {
 		c.Reader.Close()
 		return nil, fmt.Errorf("cursor.cache: %w", err)
 	}
 	return pollinput.NewCached(conf, &cursor.Cached{Reader: c.Reader, Store: c.CacheStore(res), Start: c.Start})
-}
-
-// buildCache uses the cache once, now. Benthos builds it at its first use, and twice if two pollers meet there.
-func buildCache(res *service.Resources, label string) error {
-	if !res.HasCache(label) {
-		return fmt.Errorf("no cache resource has the label %q", label)
-	}
-	return res.AccessCache(context.Background(), label, func(service.Cache) {})
 }
 
 // Check tries the config of a sql_poll input against its database, and changes nothing.

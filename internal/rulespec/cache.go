@@ -10,6 +10,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/sluice/sluice/internal/bridge"
 	"github.com/sluice/sluice/internal/snapshot"
 )
 
@@ -26,8 +27,8 @@ func newCacheEntry(conf *service.ParsedConfig, feed string) (snapshot.Cache, err
 		return nil, err
 	}
 	res := conf.Resources()
-	if !res.HasCache(cache) {
-		return nil, fmt.Errorf("cache: there is no cache resource with the label %q", cache)
+	if err := bridge.BuildCache(res, cache); err != nil {
+		return nil, fmt.Errorf("cache: %w", err)
 	}
 	// The file cache makes a path of the key. No label can be "-".
 	return &cacheEntry{res, cache, "sluice." + cmp.Or(res.Label(), "-") + "." + url.QueryEscape(feed)}, nil

@@ -284,7 +284,7 @@ func TestABadConfigIsRefusedWithItsCause(t *testing.T) {
 		good + `tables: {t: {key: id}}`:                        "tables.t: set either source or inline",
 		good + `tables: {t: {key: id, inline: [{id: 007}]}}`:   "007 is not a plain number",
 		good + `tables: {t: {key: a, inline: [a: 1, a: "1"]}}`: "table t: ",
-		neverLoads + "\ncache: missing":                        `no cache resource with the label "missing"`,
+		neverLoads + "\ncache: missing":                        `no cache resource has the label "missing"`,
 	} {
 		_, err := build(t, config)
 		require.ErrorContains(t, err, cause, config)

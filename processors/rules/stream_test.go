@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -60,4 +61,33 @@ func TestAfterARestartEachProcessorRunsOnItsOwnCachedRules(t *testing.T) {
 func TestProcessorsThatWouldShareCacheKeysAreRefused(t *testing.T) {
 	_, err := runStream(t, t.TempDir(), "["+cached("", `[{"id":1}]`)+","+cached("", `[{"id":2}]`)+"]")
 	require.ErrorContains(t, err, "give each a label of its own")
+}
+
+// forgetful is a cache that keeps nothing.
+type forgetful struct{ service.Cache }
+
+func (forgetful) Get(context.Context, string) ([]byte, error)               { return nil, service.ErrKeyNotFound }
+func (forgetful) Set(context.Context, string, []byte, *time.Duration) error { return nil }
+func (forgetful) Close(context.Context) error                               { return nil }
+
+func TestLoadersThatStartTogetherShareOneCache(t *testing.T) {
+	var built atomic.Int32
+	env := service.NewEnvironment()
+	require.NoError(t, env.RegisterCache("slow", service.NewConfigSpec(), func(*service.ParsedConfig, *service.Resources) (service.Cache, error) {
+		built.Add(1)
+		time.Sleep(100 * time.Millisecond) // in which the other loader comes
+		return forgetful{}, nil
+	}))
+	builder := env.NewStreamBuilder()
+	require.NoError(t, builder.SetYAML(`
+input: { generate: { count: 1, mapping: root = 1 } }
+pipeline: { processors: [ `+cached("", `[{"id":1}]`)+` ] }
+output: { drop: {} }
+cache_resources: [ { label: saved, slow: {} } ]
+logger: { level: none }
+`))
+	stream, err := builder.Build()
+	require.NoError(t, err)
+	require.NoError(t, stream.Run(t.Context()))
+	require.EqualValues(t, 1, built.Load())
 }
