@@ -103,6 +103,9 @@ func Origin(letter *record.Source) (*record.Source, error) {
 	}, nil
 }
 
+// LetterError gives why the record in a dead letter failed.
+func LetterError(letter *record.Source) string { return letterValues(letter)[headerError] }
+
 // Cause gives why a result is a dead letter, or false if it is none.
 func (r *Result) Cause() (string, bool) {
 	if !r.letter {

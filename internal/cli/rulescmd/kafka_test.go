@@ -58,7 +58,7 @@ func TestTryAndDiffReadATopicAndLeaveNoTrace(t *testing.T) {
 	require.Equal(t, 2, code)
 	require.Contains(t, out, "big: vanish, events-web:0:2")
 
-	for topic, cause := range map[string]string{"missing": `topic "missing"`, "events-web:0:9": "has no offset 9", "events-web:0": "is neither a topic nor"} {
+	for topic, cause := range map[string]string{"missing": `topic "missing" does not exist`, "events-web:0:9": "has no offset 9", "events-web:0": "is neither a topic nor"} {
 		out, code := run(t, "", "try", "--topic", topic, path)
 		require.Equal(t, 1, code)
 		require.Contains(t, out, cause)
@@ -70,4 +70,21 @@ func TestTryAndDiffReadATopicAndLeaveNoTrace(t *testing.T) {
 	topics, err := kadm.NewClient(client).ListTopics(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, []string{"events-web", "exists"}, topics.Names())
+}
+
+func TestTryShowsWhyALetterFailed(t *testing.T) {
+	brokers, client := startKafka(t)
+	letter := &kgo.Record{Topic: "exists", Value: []byte(click)}
+	for name, value := range map[string]string{
+		"error": "the topic clean.click is missing", "topic": "events-web", "partition": "0", "offset": "7", "timestamp_ms": "1",
+	} {
+		letter.Headers = append(letter.Headers, kgo.RecordHeader{Key: "sluice_" + name, Value: []byte(value)})
+	}
+	require.NoError(t, client.ProduceSync(t.Context(), letter).FirstErr())
+	path := file(t, "config.yaml", fmt.Sprintf(`
+pipeline: { processors: [ { rules: { inline: %s } } ] }
+output: { kafka_txn: { seed_brokers: [ %q ], transactional_id: t, dead_letter_topic: exists } }
+`, eventRules, brokers))
+	require.Regexp(t, `(?s)^events-web:0:7, .*a dead letter because: the topic clean.click is missing\n.*1 record: 1 result`,
+		mustRun(t, "", "try", "--topic", "exists", path))
 }

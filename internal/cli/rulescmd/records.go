@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/urfave/cli/v2"
 
 	"github.com/sluice/sluice/internal/configfile"
@@ -23,9 +24,10 @@ import (
 
 // sample is a record to run the rules on, or a line that is none.
 type sample struct {
-	source *record.Source
-	line   int   // 0 for a record from Kafka
-	err    error // why the line is not a record
+	source  *record.Source
+	line    int    // 0 for a record from Kafka
+	err     error  // why the line is not a record
+	failure string // the sluice_error of the dead letter that it was read from
 }
 
 // place says where to find the record again.
@@ -88,24 +90,28 @@ func readKafka(c *cli.Context, config *configfile.Config) (iter.Seq[sample], err
 	var samples []sample
 	for _, topic := range topics {
 		records, err := readTopic(ctx, cluster, topic, c.Int("last"))
+		if errors.Is(err, kerr.UnknownTopicOrPartition) {
+			name, _, _ := strings.Cut(topic, ":")
+			return nil, fmt.Errorf("topic %q does not exist on this cluster: check its spelling, and the brokers", name)
+		}
 		if err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 		for _, source := range records {
-			samples = append(samples, sample{source: asRead(config, source)})
+			samples = append(samples, asRead(config, source))
 		}
 	}
 	return slices.Values(samples), nil
 }
 
 // asRead gives the record that one of the config's dead letters was made of, as a replay would, and any other as it is.
-func asRead(config *configfile.Config, source *record.Source) *record.Source {
+func asRead(config *configfile.Config, source *record.Source) sample {
 	for _, output := range safety.Writers(config) {
 		if origin, err := txn.Origin(source); err == nil && output.Text("dead_letter_topic") == source.Topic {
-			return origin
+			return sample{source: origin, failure: txn.LetterError(source)}
 		}
 	}
-	return source
+	return sample{source: source}
 }
 
 var position = regexp.MustCompile(`^([^:]+):(\d{1,9}):(\d{1,18})$`)

@@ -37,6 +37,9 @@ func (s *story) tell(sample sample) {
 	s.records++
 	s.printf("%s, %s", place, showKey(source.Key))
 	s.printf("  %s", clip(showValue(source.Value)))
+	if sample.failure != "" {
+		s.printf("  it became a dead letter because: %s", sample.failure)
+	}
 
 	explanation := stage.Explain(s.loaded.Rules, s.loaded.Tables, source)
 	for _, step := range explanation.Steps {
