@@ -15,7 +15,7 @@ func Commands() []*cli.Command {
 	return []*cli.Command{
 		cursorcmd.Command(),
 		democmd.Command(),
-		doctorcmd.Command(schema),
+		doctorcmd.Command(schema, lintConsole),
 		replaycmd.Command(),
 		// One line each, from internal/cli/<name>cmd.
 		rulescmd.Command(),

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/sluice/sluice/internal/configfile"
 	"github.com/sluice/sluice/internal/console"
 	"github.com/sluice/sluice/internal/fieldspec"
 	"github.com/sluice/sluice/internal/promexport"
@@ -23,6 +26,22 @@ func consoleField() *service.ConfigField {
 			Description("Asked of every visitor, with any user name. At least 12 characters.").
 			Default(""),
 	).Description("A web page that shows this process at work, and tries rules on a record. It changes nothing.")
+}
+
+// lintConsole gives the error with which startConsole would refuse the config.
+func lintConsole(config *configfile.Config) error {
+	isOff := func(section *configfile.Component) bool {
+		return section.Text("enabled") != "" && !section.Flag("enabled")
+	}
+	section := config.Section("console")
+	address := cmp.Or(section.Text("address"), console.DefaultAddress)
+	if isOff(section) || isOff(config.Section("http")) || len(configfile.Unset(address)) > 0 {
+		return nil
+	}
+	if err := (console.Config{Address: address, Password: section.Text("password")}).Check(); err != nil {
+		return fmt.Errorf("%s: %w", config.File, err)
+	}
+	return nil
 }
 
 // startConsole gives the console a port of its own, so that opening metrics and probes to the network leaves it shut.

@@ -129,5 +129,5 @@ func (p *process) finish(code int) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(refuseUnsafe(configs), rulescmd.Lint(configs))
+	return errors.Join(refuseUnsafe(configs), lintFields(configs), rulescmd.Lint(configs))
 }

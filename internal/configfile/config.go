@@ -17,6 +17,8 @@ type Config struct {
 	Input, Buffer, Output, Tracer *Component
 	Processors                    []*Component // of the pipeline
 	Resources                     []*Component
+
+	root *yaml.Node
 }
 
 // Read reads a config and the resource files that the globs name.
@@ -64,7 +66,7 @@ func fromNode(file string, root *yaml.Node) (*Config, error) {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	root = expand(root)
-	config := &Config{File: file}
+	config := &Config{File: file, root: root}
 	single := func(kind Kind) *Component {
 		return config.component(nil, kind, string(kind), child(root, string(kind)))
 	}
@@ -114,6 +116,11 @@ func (c *Config) All() []*Component {
 // Find lists the components of a kind that have one of the names, wherever they are nested.
 func (c *Config) Find(kind Kind, names ...string) []*Component {
 	return slices.DeleteFunc(c.All(), func(found *Component) bool { return !found.Is(kind, names...) })
+}
+
+// Section gives a top-level section that is no component, such as `console`, so that its fields can be read as one's.
+func (c *Config) Section(name string) *Component {
+	return &Component{File: c.File, Name: name, Path: name, config: c, fields: child(c.root, name)}
 }
 
 // Resource gives the resource with that label, or nil.

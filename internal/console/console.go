@@ -81,6 +81,12 @@ func (c Config) listen(log telemetry.Logger) (net.Listener, error) {
 	return net.Listen("tcp", anyLoopbackPort)
 }
 
+// Check gives the error with which Start would refuse the config.
+func (c Config) Check() error {
+	_, err := c.resolve()
+	return err
+}
+
 func (c Config) resolve() (*net.TCPAddr, error) {
 	address, err := net.ResolveTCPAddr("tcp", c.Address)
 	switch {

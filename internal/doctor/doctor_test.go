@@ -92,3 +92,10 @@ func TestRisksAreWarningsAndACursorTopicIsChecked(t *testing.T) {
 		assert.Contains(t, report, finding)
 	}
 }
+
+func TestATargetThatIsNamedFromTheRecordIsListedAsSkipped(t *testing.T) {
+	w := writer
+	w.Templates = []string{"clean.{{ this.type }}"}
+	report := examine(t, func(c *doctor.Cluster) { c.CheckWriter(t.Context(), w) }, start(t).ListenAddrs()...)
+	assert.Contains(t, report, "skipped  target topics that are named from the record were not checked: clean.{{ this.type }}.")
+}

@@ -28,6 +28,9 @@ func (r *Report) Section(format string, args ...any) {
 // OK notes something that is as it should be.
 func (r *Report) OK(format string, args ...any) { r.line("ok", fmt.Sprintf(format, args...)) }
 
+// Skip notes something that no doctor can check.
+func (r *Report) Skip(format string, args ...any) { r.line("skipped", fmt.Sprintf(format, args...)) }
+
 // Fault notes something that stops the job or fails its records.
 func (r *Report) Fault(finding, remedy string) {
 	r.Faults++

@@ -21,6 +21,7 @@ type Writer struct {
 	TransactionalID string // a prefix
 	Timeout         time.Duration
 	Targets         []string // the topics that are known before any record is
+	Templates       []string // those whose names depend on the record
 	Allowed         []string // globs; none allows any
 	Creates         bool
 	DeadLetterTopic string
@@ -59,6 +60,9 @@ func (c *Cluster) CheckWriter(ctx context.Context, w Writer) {
 	}
 	if len(writable) > 0 {
 		c.report.OK("%s can be written", few(writable))
+	}
+	if len(w.Templates) > 0 {
+		c.report.Skip("target topics that are named from the record were not checked: %s. `sluice rules try` shows the names for real records", few(w.Templates))
 	}
 	if len(unread) > 0 {
 		c.report.Warn(fmt.Sprintf("the settings of %s cannot be read, so each record that the broker refuses costs an aborted transaction", few(unread)),

@@ -14,11 +14,21 @@ import (
 	"github.com/sluice/sluice/internal/snapshot"
 )
 
-// LintRule tells `sluice lint` what Parse would refuse about the choice of source.
+// LintRule tells `sluice lint` what Parse would refuse about the choice of source, and of a poll that sends
+// its rows one by one, with no processor that could make a snapshot of them.
 const LintRule = `
 map unfed { root = (this.source == null) == (this.inline == null) }
-let tables = this.tables.or({}).key_values().filter(table -> table.value.apply("unfed")).map_each(table -> "tables." + table.key + ": ")
-root = $tables.concat(if this.apply("unfed") { [""] } else { [] }).map_each(place -> place + "` + oneFeed + `")`
+map by_row {
+  let poll = this.source.sql_poll | this.source.redis_poll | this.source.mongodb_poll | null
+  root = $poll != null && [null, false].contains($poll.snapshot) && this.source.processors.or([]).length() == 0
+}
+map fault {
+  root = if this.apply("unfed") { "` + oneFeed + `" } else if this.apply("by_row").catch(false) {
+    "source: set snapshot: true on the poll, so that it sends all its rows as one message"
+  } else { "" }
+}
+let tables = this.tables.or({}).key_values().filter(table -> table.value.apply("fault") != "")
+root = $tables.map_each(table -> "tables." + table.key + ": " + table.value.apply("fault")).append(this.apply("fault")).filter(fault -> fault != "")`
 
 const oneFeed = "set either source or inline, and not both"
 

@@ -12,8 +12,8 @@ import (
 	"github.com/sluice/sluice/internal/doctor"
 )
 
-// Command gives `sluice doctor`, which lints by the distribution's schema.
-func Command(schema func() *service.ConfigSchema) *cli.Command {
+// Command gives `sluice doctor`, which lints by the distribution's schema and its check of the console.
+func Command(schema func() *service.ConfigSchema, lintConsole func(*configfile.Config) error) *cli.Command {
 	return &cli.Command{
 		Name:      "doctor",
 		Usage:     "Check the brokers, topics, permissions, databases and rules of a config; exit 1 on a fault",
@@ -29,7 +29,7 @@ func Command(schema func() *service.ConfigSchema) *cli.Command {
 				return err
 			}
 			v := visit{config: config, report: &doctor.Report{Out: c.App.Writer}, timeout: c.Duration("timeout")}
-			v.checkConfig(schema())
+			v.checkConfig(schema(), lintConsole)
 			v.checkStores(c.Context)
 			v.checkRules(c.Context)
 			v.checkKafka(c.Context)
@@ -48,7 +48,9 @@ type visit struct {
 	report  *doctor.Report
 	timeout time.Duration
 
-	sick    []*configfile.Component // polls that have had their fault reported
-	targets []string                // the fixed topics of the rules
-	named   func(string) bool       // says whether the first processor's rules name a source topic; or nil
+	invalid   bool                    // the linter has found a fault
+	sick      []*configfile.Component // polls that have had their fault reported
+	targets   []string                // the fixed topics of the rules
+	templated []string                // and those that depend on the record
+	named     func(string) bool       // says whether the first processor's rules name a source topic; or nil
 }

@@ -13,7 +13,7 @@ import (
 
 const mendConfig = "Mend the config; docs/reference describes each field."
 
-func (v *visit) checkConfig(schema *service.ConfigSchema) {
+func (v *visit) checkConfig(schema *service.ConfigSchema, lintConsole func(*configfile.Config) error) {
 	v.report.Section("Config %s", v.config.File)
 	faults := v.report.Faults
 	var all strings.Builder
@@ -24,7 +24,11 @@ func (v *visit) checkConfig(schema *service.ConfigSchema) {
 		v.report.Fault("these variables are not set, so what needs them is not checked: "+strings.Join(unset, ", "), "Export them, or give a dotenv file with --env-file.")
 	}
 	for _, finding := range v.lint(schema) {
+		v.invalid = true
 		v.report.Fault(finding, mendConfig)
+	}
+	if err := lintConsole(v.config); err != nil {
+		v.report.Fault(err.Error(), mendConfig)
 	}
 	for _, refusal := range safety.Check(v.config) {
 		v.report.Fault(fmt.Sprintf("%s is unsafe here: %s", refusal.At, refusal.Harm), refusal.Remedy+".")

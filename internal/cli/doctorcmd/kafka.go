@@ -111,7 +111,10 @@ func (v *visit) checkOutput(ctx context.Context, cluster *doctor.Cluster, output
 	switch topic := output.Text("topic"); {
 	case topic == "" && output == v.config.Output: // under a switch, a rule's records may go elsewhere
 		w.Targets = slices.Compact(slices.Sorted(slices.Values(v.targets)))
-	case topic != "" && !strings.Contains(topic, "${!"):
+		w.Templates = slices.Compact(slices.Sorted(slices.Values(v.templated)))
+	case strings.Contains(topic, "${!"):
+		w.Templates = []string{topic}
+	case topic != "":
 		w.Targets = []string{topic}
 	}
 	for _, s := range sources {

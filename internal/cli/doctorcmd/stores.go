@@ -44,12 +44,21 @@ func (v *visit) checkRules(ctx context.Context) {
 		loaded, err := rulescmd.Load(ctx, processor)
 		cancel()
 		if err != nil {
-			v.report.Fault(err.Error(), "Mend that where the rules or the table are kept. Until then a running job keeps its last good ones, and a new one waits at the gate.")
+			remedy := "Mend that where the rules or the table are kept. Until then a running job keeps its last good ones, and a new one waits at the gate."
+			if v.invalid {
+				remedy = "Mend the config's faults above first: they may be the cause."
+			}
+			v.report.Fault(err.Error(), remedy)
 			continue
 		}
 		v.report.OK("they load and compile: %d of them, version %s", len(loaded.Rules.Rules()), loaded.Rules.Version())
 		for _, name := range slices.Sorted(maps.Keys(loaded.Tables)) {
 			v.report.OK("table %s loads; rows: %d", name, loaded.Tables[name].Len())
+		}
+		for _, rule := range loaded.Rules.Rules() {
+			if rule.Enabled && strings.Contains(rule.TargetTopic, "{{") {
+				v.templated = append(v.templated, rule.TargetTopic)
+			}
 		}
 		v.targets = slices.AppendSeq(v.targets, maps.Keys(loaded.Rules.FixedTargets()))
 		// An earlier processor may change the topic.
