@@ -1,8 +1,6 @@
 package funcs
 
 import (
-	"math"
-
 	"github.com/sluice/sluice/internal/rules/fault"
 	"github.com/sluice/sluice/internal/rules/value"
 )
@@ -50,7 +48,7 @@ var numberFuncs = []*Func{
 		Examples: []Example{{Expr: `log2(1024)`, Want: `10`}, {Expr: `log2(-1)`, Err: "the result is not a number"}},
 		Params:   []Param{number("x")},
 		Gives:    value.Number,
-		Impl:     func(c *Context, args []*Value) (*Value, error) { return c.Inexact(math.Log2(args[0].Float())) },
+		Impl:     func(c *Context, args []*Value) (*Value, error) { return c.Log2(args[0]) },
 	},
 	aggregate("max", "Gives the greatest of numbers, texts or times, and of the elements of lists of them.",
 		Example{Expr: `max(1, [9007199254740993, 9007199254740992])`, Want: `9007199254740993`}, ordered, extreme(1)),

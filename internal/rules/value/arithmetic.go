@@ -100,7 +100,7 @@ func abs(n int64) int64 { return max(n, -n) }
 func (a *Arena) Power(x, y *Value) (*Value, error) {
 	n, whole := y.Int()
 	if !whole {
-		return a.Inexact(math.Pow(x.Float(), y.Float()))
+		return a.root(x, y)
 	}
 	result, err := a.smallNumber(1, 1, (x.flags|y.flags)&(decimal|inexact)), error(nil)
 	one := result
@@ -149,6 +149,9 @@ func (r Rounding) big(f *big.Rat) *big.Int {
 
 // Round gives a whole number.
 func (a *Arena) Round(v *Value, rounding Rounding) (*Value, error) {
+	if v.flags&inexact != 0 && rounding != HalfAwayFromZero && v.nearlyWhole() {
+		return nil, errRounding("whole number")
+	}
 	if v.small() {
 		return a.Int(rounding.small(v.num, v.den)), nil
 	}

@@ -2,7 +2,6 @@ package value
 
 import (
 	"cmp"
-	"math"
 	"math/bits"
 	"strings"
 
@@ -98,12 +97,8 @@ func (a *Arena) Compare(x, y *Value) (int, error) {
 }
 
 func (a *Arena) compareNumbers(x, y *Value) (int, error) {
-	if (x.flags|y.flags)&inexact != 0 {
-		const rounding = 1e-12
-		if f, g := x.Float(), y.Float(); math.Abs(f-g) <= rounding*math.Abs(f) {
-			return 0, fault.New(fault.Number, "rounding would decide this comparison").
-				Hinted("a root or a logarithm is not exact: round it first, with decimal(x, scale)")
-		}
+	if (x.flags|y.flags)&inexact != 0 && within(compareMargin, x.Float(), y.Float()) {
+		return 0, errRounding("comparison")
 	}
 	if x.small() && y.small() {
 		return compareSmall(x, y), nil

@@ -58,21 +58,6 @@ func (a *Arena) smallNumber(num, den int64, f flags) *Value {
 	return v
 }
 
-// Inexact wraps the result of floating-point arithmetic. Unless it is whole, a close comparison with it fails.
-func (a *Arena) Inexact(f float64) (*Value, error) {
-	if math.IsNaN(f) {
-		return nil, fault.New(fault.Number, "the result is not a number")
-	}
-	if math.IsInf(f, 0) {
-		return nil, errOverflow()
-	}
-	v, _ := a.ParseNumber(strconv.FormatFloat(f, 'f', -1, 64))
-	if f != math.Trunc(f) || math.Abs(f) > 1<<53 {
-		v.flags |= inexact
-	}
-	return v, nil
-}
-
 // ParseNumber reads a number from text. Beyond JSON's spelling it takes a plus sign, leading zeros and a bare point.
 func (a *Arena) ParseNumber(text string) (*Value, bool) {
 	if !jsonscan.IsNumber(text) {
