@@ -49,6 +49,7 @@ type Explanation struct {
 func (s *Ruleset) Explain(in *Input) Explanation {
 	r := s.NewRunner()
 	r.tracer = &tracer{}
+	r.tracer.arena.Reset(value.MaxSteps)
 	r.machine.Trace = r.tracer.read
 	e := Explanation{Results: r.Apply(nil, in)}
 	if len(e.Results) == 1 && r.tracer.failed {
@@ -73,6 +74,9 @@ type tracer struct {
 	column string
 	reads  []Read // of the rule in hand
 	failed bool
+
+	arena value.Arena // see display
+	spent bool
 }
 
 func (t *tracer) enter(column string) {
@@ -91,16 +95,19 @@ func (t *tracer) read(expr string, v *value.Value) {
 	if len(t.reads) == mostReads {
 		return
 	}
-	if read := (Read{t.column, cutShort(expr), display(v)}); !slices.Contains(t.reads, read) {
+	if read := (Read{t.column, cutShort(expr), t.display(v)}); !slices.Contains(t.reads, read) {
 		t.reads = append(t.reads, read)
 	}
 }
 
-// display writes with an arena of its own, so that looking does not count as the rules' work.
-func display(v *value.Value) string {
-	var arena value.Arena
-	arena.Reset(value.MaxSteps)
-	json, err := arena.AppendJSON(nil, v)
+// display writes with an arena of its own, so that looking does not count as the rules' work. A loop can read a huge
+// value a million times at a step each: once looking has cost as much as a record may, it shows only small values.
+func (t *tracer) display(v *value.Value) string {
+	const smallSteps = 32
+	if t.spent = t.spent || t.arena.Exhausted(); t.spent {
+		t.arena.Reset(smallSteps)
+	}
+	json, err := t.arena.AppendJSON(nil, v)
 	if v == nil || err != nil {
 		return v.Kind().String()
 	}

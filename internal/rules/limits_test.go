@@ -2,6 +2,7 @@ package rules_test
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -122,4 +123,16 @@ func TestEndlessDistinctTopicsAndPatternsHoldBoundedMemory(t *testing.T) {
 		})
 	}
 	assert.Less(t, run(100_000), 12e6)
+}
+
+func TestExplainingALoopOverAHugeValueCostsABoundedAmount(t *testing.T) {
+	set := compile(t, row{"filter": `count(1..2000, raw != nil && lookup("cities", raw) == nil) > 0 && key == "k"`})
+	in := input(strings.Repeat("a", 1<<20))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	e := set.Explain(in)
+	runtime.ReadMemStats(&after)
+	require.Len(t, e.Results, 1)
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(500<<20))
+	assert.Contains(t, e.Steps[0].Reads, rules.Read{Column: "filter", Expr: "key", Value: `"k"`})
 }

@@ -112,8 +112,9 @@ func (m *Machine) stop(err *fault.Error) (any, error) {
 }
 
 func (m *Machine) traceLookup(args []*value.Value, row *value.Value) {
+	const steps = 32 // a huge key is left out: a loop would write it again and again, at no cost to the rule
 	var own value.Arena
-	own.Reset(value.MaxSteps)
+	own.Reset(steps)
 	table, _ := own.AppendJSON(nil, args[0])
 	key, _ := own.AppendJSON(nil, args[1])
 	m.Trace("lookup("+string(table)+", "+string(key)+")", row)
