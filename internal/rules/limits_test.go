@@ -35,6 +35,8 @@ func TestARunawayRuleIsStoppedAndTheNextRecordFlows(t *testing.T) {
 		{`count(1..this.n, try(fail("no"), true))`, `100000`},
 		{`let big = 7 ** 300 / 11 ** 280; count(1..this.n, big * # > 0)`, `100000`},
 		{`let n = fromJSON("1" + repeat("0", this.n)); count(1..this.n, abs(n) != nil)`, `1000000`},
+		{`count(1..this.n, #` + strings.Repeat(".a", 4000) + ` == nil)`, `2000`},
+		{`count(1..this.n, merge(` + strings.Repeat("this.no,", 2000) + `nil) == nil)`, `20000`},
 		{doubled, `100`},
 		{`flatten(` + doubled + `)`, `100`},
 		{doubled + ` == ` + doubled, `100`},

@@ -49,7 +49,7 @@ func (m *Machine) call(c *call) (any, error) {
 	default:
 		result, err = m.callWithCare(c, args)
 	}
-	if !m.Spend(1) {
+	if !m.Spend(1 + len(args)>>2) {
 		return m.stop(value.ErrExhausted().At(c.at))
 	}
 	if err != nil {

@@ -17,7 +17,8 @@ type path struct {
 	key    *value.Value
 	field  string // the key, if Value.Field alone settles it
 
-	slot int // where a machine keeps its value for the rest of a record, from 1; 0 if it can change within one
+	depth int // the number of parents
+	slot  int // where a machine keeps its value for the rest of a record, from 1; 0 if it can change within one
 }
 
 type pathKey struct {
@@ -38,7 +39,7 @@ func (c *Compiler) intern(key pathKey, p *path) *path {
 
 func (c *Compiler) child(parent *path, key *value.Value) *path {
 	step := "[" + key.Text() + "]"
-	p := &path{parent: parent, key: key}
+	p := &path{parent: parent, key: key, depth: parent.depth + 1}
 	if key.Is(value.Text) {
 		if step = "." + key.Text(); !utils.IsValidIdentifier(key.Text()) {
 			step = "[" + strconv.Quote(key.Text()) + "]"
@@ -70,7 +71,9 @@ func (m *Machine) read(p *path) (v *value.Value, err error) {
 	} else if err == nil {
 		v, err = m.Member(v, p.key)
 	}
-	if err == nil && p.slot != 0 {
+	if p.slot == 0 {
+		m.Spend(min(p.depth/4, 1)) // the first few fields are part of an operation's one step
+	} else if err == nil {
 		known.record, known.value = m.records, v
 	}
 	return v, err
