@@ -1,6 +1,7 @@
 package funcs
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +36,7 @@ var regexFuncs = []*Func{
 				return nil, err
 			}
 			text, match := p.first(args[0].Text())
-			return c.matchedGroup(text, match, group), nil
+			return c.matchedGroup(text, match, p.participant(args[2].Text(), group, match)), nil
 		},
 	},
 	{
@@ -92,6 +93,18 @@ func (p *pattern) group(name string) (int, error) {
 		return 0, fault.New(fault.Argument, "the pattern has no such group").Hinted("it has %d; group 0 is the whole match", p.NumSubexp())
 	}
 	return group, nil
+}
+
+// participant gives the group of this name that took part in the match, as alternatives may share a name.
+func (p *pattern) participant(name string, first int, match []int) int {
+	if match != nil && match[2*first] < 0 {
+		for group, other := range p.SubexpNames() {
+			if other == name && match[2*group] >= 0 {
+				return group
+			}
+		}
+	}
+	return first
 }
 
 func (c *Context) matchedGroup(text string, match []int, group int) *Value {
@@ -175,9 +188,12 @@ func (p *pattern) findAll(c *Context, text string, patience time.Duration) ([][]
 	}
 }
 
+// backslashGroup is a group as sed, SQL and Python spell it.
+var backslashGroup = regexp.MustCompile(`\\(\d|g<)`)
+
 // expand is not Regexp.Expand, which reads $1x as a group named 1x and puts nothing for a group that does not exist.
 func (p *pattern) expand(dst []byte, with, text string, match []int) ([]byte, error) {
-	if strings.Contains(with, `\1`) {
+	if strings.Contains(with, `\`) && backslashGroup.MatchString(with) {
 		return nil, fault.New(fault.Argument, `\1 is not a group`).Hinted("write $1")
 	}
 	for {
@@ -194,7 +210,7 @@ func (p *pattern) expand(dst []byte, with, text string, match []int) ([]byte, er
 		if err != nil {
 			return nil, fault.From(err).Hinted("it has %d; for a dollar sign, write $$", p.NumSubexp())
 		}
-		if match != nil && match[2*group] >= 0 {
+		if group = p.participant(name, group, match); match != nil && match[2*group] >= 0 {
 			dst = append(dst, text[match[2*group]:match[2*group+1]]...)
 		}
 	}
