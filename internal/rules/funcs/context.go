@@ -27,6 +27,8 @@ type Context struct {
 	Env    *Env
 	Tables map[string]*table.Table
 
+	Compiling bool // arguments are a rule's constants, so an error may quote them
+
 	// Eval evaluates a lazy argument. With no element, it sees the one that the call sees.
 	Eval func(lazy *Value, element Element) (*Value, error)
 

@@ -5,22 +5,43 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/rules/fault"
+	"github.com/sluice/sluice/internal/rules/jsonscan"
 )
 
-var usualLayouts = []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", time.DateOnly, time.TimeOnly, time.RFC822, time.RFC850, time.RFC1123, time.RFC1123Z}
+var usualLayouts = []layout{
+	{text: time.RFC3339}, {text: time.DateTime}, {text: "2006-01-02T15:04:05"}, {text: time.DateOnly}, {text: time.TimeOnly},
+	{text: time.RFC822}, {text: time.RFC850}, {text: time.RFC1123}, {text: time.RFC1123Z},
+}
+
+func checkDate(constants []*Value) error {
+	if len(constants) > 1 && constants[1] != nil && layoutOf(constants[1]).yearless {
+		return errYearless()
+	}
+	return checkZone(constants)
+}
+
+func errYearless() error {
+	return fault.New(fault.Argument, "the layout has no year, so the time would be in the year 0").
+		Hinted(`put one before the text, as in string(timestamp.Year()) + " " + text, and "2006 " before the layout`)
+}
 
 func date(c *Context, args []*Value) (*Value, error) {
 	text, layouts, zone := c.read(args[0]), usualLayouts, time.UTC
 	if len(args) > 1 {
-		layouts = []string{layoutOf(args[1])}
+		layouts = []layout{*layoutOf(args[1])}
 	}
 	if len(args) > 2 {
 		zone = args[2].Zone()
 	}
-	for _, layout := range layouts {
-		c.Spend(8)
-		if t, err := time.ParseInLocation(layout, text, zone); err == nil {
-			if t, err = settle(t, layout, text, zone); err != nil {
+	for _, l := range layouts {
+		if c.Spend(8); l.yearless {
+			return nil, errYearless()
+		}
+		if t, err := time.ParseInLocation(l.text, text, zone); err == nil {
+			if t, err = settle(t, l.text, text, zone); err == nil {
+				err = l.checkOffset(t)
+			}
+			if err != nil {
 				return nil, err
 			}
 			return c.Time(t)
@@ -29,7 +50,11 @@ func date(c *Context, args []*Value) (*Value, error) {
 	if len(args) > 1 {
 		return nil, fault.New(fault.Argument, "the text is not a time in this layout")
 	}
-	return nil, fault.New(fault.Argument, "the text is not a time in a usual layout")
+	err := fault.New(fault.Argument, "the text is not a time in a usual layout")
+	if jsonscan.IsNumber(text) {
+		return nil, err.Hinted(`for a count since 1970, write fromUnix(n, "ms"); else give a layout, such as "20060102"`)
+	}
+	return nil, err.Hinted(`give its layout, as in date(text, "2006-01-02 15:04:05Z07:00")`)
 }
 
 // settle decides what Go leaves to chance: it reads an abbreviation that it does not know as UTC, moves a time that

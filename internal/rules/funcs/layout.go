@@ -1,7 +1,9 @@
 package funcs
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,33 +14,111 @@ import (
 // Go copies whatever it does not know in a layout, and reads any digit as a field, so a wrong layout gives wrong
 // text and no error. These checks refuse one first.
 
-var layoutParam = remembered("layout", func(layout string) (*Value, error) {
-	const reference = "a layout shows how to write 2006-01-02 15:04:05.000 -07:00"
-	if strftimeCode.MatchString(layout) {
-		return nil, fault.New(fault.Argument, "this is a strftime layout, not a Go one").Hinted("write %q", fromStrftime.Replace(layout))
-	}
-	if spelled, java := fromJava(layout); java {
-		return nil, fault.New(fault.Argument, "this is a Java layout, not a Go one").Hinted("write %q", spelled)
-	}
-	for _, digits := range layoutDigits.FindAllString(layout, -1) {
-		if !knownDigits.MatchString(digits) {
-			return nil, fault.New(fault.Argument, "the layout has digits that are no part of Go's reference time").Hinted(reference)
-		}
-	}
-	if strings.Contains(layout, "2006-01-01") {
-		return nil, fault.New(fault.Argument, "the layout has the month twice").Hinted(reference)
-	}
-	if time.Date(1987, 11, 28, 9, 38, 49, 123456789, time.UTC).Format(layout) == layout {
-		return nil, fault.New(fault.Argument, "the layout has no part of a time").Hinted(reference)
-	}
-	return value.NewOpaque(layout), nil
-})
+type layout struct {
+	text     string
+	saysUTC  bool // in plain letters, which Go copies whatever the zone
+	yearless bool // it has a month or a day, so Go would read it as in the year 0
+}
 
-func layoutOf(arg *Value) string { return arg.Payload().(string) }
+const referenceHint = "a layout shows how to write 2006-01-02 15:04:05.000 -07:00"
+
+var layoutParam = func() Param {
+	p := remembered("layout", parseLayout)
+	prepare := p.Prepare
+	p.Prepare = func(c *Context, arg *Value) (*Value, error) {
+		prepared, err := prepare(c, arg)
+		if err != nil && !c.Compiling && fault.From(err).Kind == fault.Argument {
+			err = fault.From(err).Hinted(referenceHint) // its Go spelling would quote the record
+		}
+		return prepared, err
+	}
+	return p
+}()
+
+func parseLayout(text string) (*Value, error) {
+	if strftimeCode.MatchString(text) {
+		return nil, errForeignLayout("strftime", fromStrftime.Replace(text))
+	}
+	if spelled, java := fromJava(text); java {
+		return nil, errForeignLayout("Java", spelled)
+	}
+	if flaw := flawOf(text); flaw != "" {
+		err := fault.New(fault.Argument, "the layout has %s", flaw).Hinted(referenceHint)
+		if _, notZone := parseZone(text); notZone == nil || text == "" {
+			err.Hint = ZoneNeedsLayout
+		}
+		return nil, err
+	}
+	yearless := !shows(text, otherYear) && shows(text, sampleTime.AddDate(0, -1, -1))
+	return value.NewOpaque(&layout{text, plainUTC.MatchString(text), yearless}), nil
+}
+
+// ZoneNeedsLayout is the hint for a zone that was given without a layout.
+const ZoneNeedsLayout = `a zone comes after a layout: "2006-01-02 15:04:05", "Asia/Shanghai"`
+
+func errForeignLayout(language, spelled string) error {
+	err := fault.New(fault.Argument, "this is a %s layout, not a Go one", language)
+	switch {
+	case strings.Contains(spelled, "05000"):
+		return err.Hinted("Go needs a point before a fraction: write %q, and take the point out with replace()", strings.Replace(spelled, "05000", "05.000", 1))
+	case flawOf(spelled) != "":
+		return err.Hinted(referenceHint)
+	case strings.HasSuffix(spelled, "Z"):
+		spelled += "07:00" // which is Z in UTC, and true elsewhere
+	}
+	return err.Hinted("write %q", spelled)
+}
+
+var (
+	sampleTime = time.Date(1987, 11, 28, 9, 38, 49, 123456789, time.UTC)
+	otherYear  = sampleTime.AddDate(11, 0, 0) // on the same day of the week
+)
+
+// shows says whether a layout tells a time from sampleTime.
+func shows(text string, other time.Time) bool { return other.Format(text) != sampleTime.Format(text) }
+
+func flawOf(text string) string {
+	switch {
+	case slices.ContainsFunc(layoutDigits.FindAllString(text, -1), func(digits string) bool { return !knownDigits.MatchString(digits) }):
+		return "digits that are no part of Go's reference time"
+	case strings.Contains(text, "2006-01-01"):
+		return "the month twice"
+	case strings.Contains(text, "15:01"):
+		return "the month in place of the minutes"
+	case sampleTime.Format(text) == text:
+		return "no part of a time"
+	case shows(text, otherYear) && shows(text, sampleTime.Add(time.Hour)) && !shows(text, sampleTime.Add(12*time.Hour)):
+		return "an hour from 1 to 12, and no PM"
+	}
+	return ""
+}
+
+func layoutOf(arg *Value) *layout { return arg.Payload().(*layout) }
+
+// checkOffset refuses to call a local time UTC.
+func (l *layout) checkOffset(t time.Time) error {
+	if !l.saysUTC {
+		return nil
+	}
+	if _, offset := t.Zone(); offset != 0 {
+		return fault.New(fault.Argument, "the layout says UTC in plain letters, but the zone is another").Hinted(`write Z07:00 for the offset, or use the zone "UTC"`)
+	}
+	return nil
+}
+
+// checkZone is the Check of a function whose second and third arguments are a layout and a zone.
+func checkZone(constants []*Value) error {
+	if len(constants) < 3 || constants[1] == nil || constants[2] == nil {
+		return nil
+	}
+	l, winter := layoutOf(constants[1]), time.Date(2025, 1, 1, 0, 0, 0, 0, constants[2].Zone())
+	return cmp.Or(l.checkOffset(winter), l.checkOffset(winter.AddDate(0, 6, 0)))
+}
 
 var (
 	layoutDigits = regexp.MustCompile(`[.,]?\d+`)
 	knownDigits  = regexp.MustCompile(`^([.,](0+|9+)|[.,]?([1-5]|(2006|002|15|0[0-7])+))$`)
+	plainUTC     = regexp.MustCompile(`(\d ?Z|UTC|GMT)($|[^\w+-])`)
 	strftimeCode = regexp.MustCompile(`%[A-Za-z]`)
 	letters      = regexp.MustCompile(`[A-Za-z]+`)
 

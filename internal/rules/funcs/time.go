@@ -14,7 +14,7 @@ var timeFuncs = []*Func{
 		Name: "date",
 		Doc: "Parses text as a time. With no layout it takes RFC 3339 with or without its offset, `2006-01-02 15:04:05`, `2006-01-02`, `15:04:05` and the " +
 			"dates of mail and HTTP. Text with no offset is in `zone`, or in UTC. A clock time that the zone repeats is the " +
-			"first; one that it skips fails, as does an abbreviation that it does not use.",
+			"first; one that it skips fails, as does an abbreviation that it does not use. A layout with a month or a day needs a year.",
 		Examples: []Example{
 			{Expr: `date("2025-03-01 00:15:00", "2006-01-02 15:04:05", "Asia/Shanghai")`, Want: `"2025-03-01T00:15:00+08:00"`},
 			{Expr: `date("2025-03-01T10:00:00Z") < now()`, Want: `true`},
@@ -23,12 +23,14 @@ var timeFuncs = []*Func{
 		Params: []Param{text("text"), optional(layoutParam), optional(zoneParam)},
 		Gives:  value.Time,
 		Costly: true,
+		Check:  checkDate,
 		Impl:   date,
 	},
 	{
 		Name: "formatTime",
 		Doc: "Writes a time as it reads in `zone`, or else in its own. A layout is Go's: the way to write " +
-			"`2006-01-02 15:04:05.000 -07:00`. A Java or strftime layout is refused with its Go spelling.",
+			"`2006-01-02 15:04:05.000 -07:00`. A Java or strftime layout is refused with its Go spelling. " +
+			"A plain `Z` is only for UTC: `Z07:00` writes any zone's offset.",
 		Examples: []Example{
 			{Expr: `formatTime(fromUnix(1740844800, "s"), "2006-01-02 15:04", "Asia/Shanghai")`, Want: `"2025-03-02 00:00"`},
 			{Expr: `formatTime(now(), "yyyy-MM-dd", "UTC")`, Err: "this is a Java layout, not a Go one"},
@@ -36,6 +38,7 @@ var timeFuncs = []*Func{
 		Params: []Param{timeParam, layoutParam, optional(zoneParam)},
 		Gives:  value.Text,
 		Costly: true,
+		Check:  checkZone,
 		Impl:   formatTime,
 	},
 	{
@@ -92,20 +95,22 @@ var timeFuncs = []*Func{
 var timeParam = Param{Name: "time", Accepts: value.Time}
 
 var zoneParam = func() Param {
-	p := remembered("zone", func(name string) (*Value, error) {
-		if offset, err := time.ParseInLocation("-07:00", name, time.UTC); err == nil {
-			_, seconds := offset.Zone()
-			return value.NewZone(time.FixedZone(name, seconds)), nil
-		}
-		zone, err := time.LoadLocation(name)
-		if err != nil || name == "" || zone == time.Local { // Local would differ from one replica to the next
-			return nil, fault.New(fault.Argument, "unknown time zone").Hinted(`write it as "Asia/Shanghai", "UTC" or "+08:00"`)
-		}
-		return value.NewZone(zone), nil
-	})
+	p := remembered("zone", parseZone)
 	p.Accepts |= value.Zone
 	return p
 }()
+
+func parseZone(name string) (*Value, error) {
+	if offset, err := time.ParseInLocation("-07:00", name, time.UTC); err == nil {
+		_, seconds := offset.Zone()
+		return value.NewZone(time.FixedZone(name, seconds)), nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "" || zone == time.Local { // Local would differ from one replica to the next
+		return nil, fault.New(fault.Argument, "unknown time zone").Hinted(`write it as "Asia/Shanghai", "UTC" or "+08:00"`)
+	}
+	return value.NewZone(zone), nil
+}
 
 var unitParam = checked(Param{Name: "unit", Accepts: value.Text}, func(unit *Value) error {
 	if unitsPerSecond(unit) == 0 {
@@ -152,7 +157,10 @@ func formatTime(c *Context, args []*Value) (*Value, error) {
 	if len(args) > 2 {
 		t = t.In(args[2].Zone())
 	}
-	layout := layoutOf(args[1])
-	c.Spend(len(layout) / 4)
-	return c.Built(t.AppendFormat(c.Scratch(), layout)), nil
+	l := layoutOf(args[1])
+	if err := l.checkOffset(t); err != nil {
+		return nil, err
+	}
+	c.Spend(len(l.text) / 4)
+	return c.Built(t.AppendFormat(c.Scratch(), l.text)), nil
 }

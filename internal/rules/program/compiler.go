@@ -34,7 +34,7 @@ type exprKey struct {
 
 // NewCompiler gives a compiler for rules that may name what env declares.
 func NewCompiler(env *funcs.Env) *Compiler {
-	return &Compiler{env: env, folder: &funcs.Context{Env: env}, paths: map[pathKey]*path{}, compiled: map[exprKey]*Expr{}}
+	return &Compiler{env: env, folder: &funcs.Context{Env: env, Compiling: true}, paths: map[pathKey]*path{}, compiled: map[exprKey]*Expr{}}
 }
 
 // Finish frees what only Compile needs.
