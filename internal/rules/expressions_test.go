@@ -108,7 +108,7 @@ var expressions = [][2]string{
 	{`this.one // a comment, 2`, `1`},
 
 	// Functions, past their examples.
-	{`[substr(this.city, -1, 2), substr(this.city, 5, 2), substr(this.id, 0, 4), substr(this.city, 1, this.max)]`, `["上海","","9007","海市"]`},
+	{`[substr(this.city, -this.one, 2), substr(this.city, 5, 2), substr(this.id, 0, 4), substr(this.city, 1, this.max)]`, `["上海","","9007","海市"]`},
 	{`[mask("", 1, 1), mask("abc", 0, 0), mask("abcd", 2, 2), mask("abcde", 2, 2), mask("abc", this.max, this.max)]`, `["","***","****","ab*de","***"]`},
 	{`[maskIP("::ffff:10.1.2.3", 8, 128), maskIP("fe80::1%eth0", 0, 16), maskIP("10.1.2.3", 0, 0)]`, `["10.0.0.0","fe80::","0.0.0.0"]`},
 	{`[lookup("cities", "44").name, lookup("cities", 21.0 * this.one).name, lookup("cities", decimal(44, 2)).name, lookup("cities", this.no)]`, `["Zürich","上海","Zürich",null]`},

@@ -53,6 +53,8 @@ func TestWhatOnlyLooksLikeAMistakeIsAccepted(t *testing.T) {
 		row{"filter": `this.a == 1 && this.b == 2 || this.a == 2 // 10 is the old code`},
 		row{"filter": `!this.a == true && this.url startsWith "http://1"`},
 		row{"transform": `pick(this, this.fields)`},
+		row{"transform": `[split(this.a, "|"), split(this.a, "\\"), split(this.a, "]["), split(this.a, "\\" + "|"), replace(this.a, "\\|", "|")]`},
+		row{"filter": `this.topic == "*" || (let topic = this.a; topic == "*")`},
 		row{"transform": `formatTime(date(this.at, "2006-01-02T15:04:05Z"), "2006-01-02T15:04:05Z", "Etc/UTC")`},
 		row{"transform": `formatTime(date(this.at, "15:04"), "2006-01-02 3:04 PM GMT-0700 Z07:00", "Asia/Shanghai")`},
 		row{"transform": `let key = this.key; key.id`},

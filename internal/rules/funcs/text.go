@@ -55,7 +55,7 @@ var textFuncs = []*Func{
 		value.Number, func(c *Context, s, part string) *Value { return c.position(s, strings.LastIndex(s, part)) }),
 	{
 		Name: "substr",
-		Doc:  "Gives `length` characters from `start`, or as many as there are. A negative `start` is 0: for the end of a text, write `text[-4:]`.",
+		Doc:  "Gives `length` characters from `start`, or as many as there are. A `start` that comes out negative is 0; for the end of a text, write `text[-4:]`.",
 		Examples: []Example{
 			{Expr: `substr(this.city, 0, 2)`, This: `{"city":"上海市"}`, Want: `"上海"`},
 			{Expr: `substr("abc", 1, 99)`, Want: `"bc"`},
@@ -69,7 +69,7 @@ var textFuncs = []*Func{
 			return c.Text(s[:offsetOf(s, intOr(args, 2, len(s)))]), nil
 		},
 	},
-	splitter("split", "Splits text at each separator, into at most `n` parts. An empty separator gives the characters.",
+	splitter("split", "Splits text at each separator, into at most `n` parts. It is plain text, not a pattern, and an empty one gives the characters.",
 		Example{Expr: `split("a,b,c", ",", 2)`, Want: `["a","b,c"]`}, false),
 	splitter("splitAfter", "As `split`, but each part keeps its separator.", Example{Expr: `splitAfter("a,b", ",")`, Want: `["a,","b"]`}, true),
 	{

@@ -31,8 +31,13 @@ func (k *checker) condition(n *node) {
 
 var interpolation = regexp.MustCompile(`(^|[^\w./@-])this(\.[\pL_]|\[)`)
 
+var surrogateEscape = regexp.MustCompile(`\\u[dD][89a-fA-F]`)
+
 func (k *checker) lintText(t *ast.StringNode) {
 	at := t.Location().From
+	if strings.Contains(t.Value, "\ufffd") && surrogateEscape.MatchString(string(k.source[at:t.Location().To])) { // expr garbles each half
+		k.refuse(at, fault.New(fault.Rule, "this escape is half of a character").Hinted(`write the character itself, or its whole code, as in \u{1F600}`))
+	}
 	if !strings.Contains(t.Value, "this") || k.source[at] == '`' {
 		return
 	}
@@ -86,6 +91,42 @@ func (k *checker) lintCall(n *node) {
 		}
 	case "omit", "pick":
 		k.lintNames(n)
+	case "split", "splitAfter":
+		k.lintPlainText(n, patternSeparator)
+	case "replace":
+		k.lintPlainText(n, patternClass)
+	case "substr":
+		if start := n.args[1]; start.constant != nil && start.constant.Sign() < 0 {
+			k.refuse(start.at, fault.New(fault.Rule, "a negative start does not count from the end").Hinted("for the last four characters, write text[-4:]"))
+		}
+	}
+	k.lintNil(n)
+}
+
+var (
+	patternClass     = regexp.MustCompile(`\\[sdwSDW]([+*{]|$)`)
+	patternSeparator = regexp.MustCompile(patternClass.String() + `|^(\\[t|.$^*+?()\[\]{}])+$|^\[[^\w\]]+\]\+?$`)
+)
+
+// lintPlainText refuses a pattern, as Java's split takes, where it would be sought letter for letter.
+func (k *checker) lintPlainText(n *node, pattern *regexp.Regexp) {
+	if part := n.args[1]; part.written && part.constant.Is(value.Text) && pattern.MatchString(part.constant.Text()) {
+		k.refuse(part.at, fault.New(fault.Rule, "%s takes plain text, not a pattern", n.fn.Name).
+			Hinted(`write it with no escapes, as in "|", or use regexReplace; if this very text is meant, join it from two parts with +`))
+	}
+}
+
+// lintNil refuses nil in the place of an argument that was to be skipped.
+func (k *checker) lintNil(n *node) {
+	for i, arg := range n.args {
+		if param := n.fn.Param(i); i > 0 && n.args[0].form != constantForm && funcs.Functions[n.fn.Name] == n.fn &&
+			arg.form == constantForm && arg.constant == nil && param.Accepts&value.Nil == 0 && param.Lazy == funcs.Eager {
+			err := fault.New(fault.Rule, "%s always gives nil, since its %s is nil", n.fn.Name, param.Name).Hinted("write %s", n.fn.Signature())
+			if param.Name == "layout" {
+				err.Hint = funcs.ZoneNeedsLayout
+			}
+			k.refuse(arg.at, err)
+		}
 	}
 }
 
@@ -164,7 +205,13 @@ func (k *checker) lintLogic(n *node) {
 
 // lintCase refuses text that the other side of a comparison can never give.
 func (k *checker) lintCase(x *node, at int, other *value.Value) {
-	if x.form != callForm || !other.Is(value.Text) {
+	if !other.Is(value.Text) {
+		return
+	}
+	if x.form == pathForm && x.path == k.paths[pathKey{name: "topic"}] && strings.ContainsAny(other.Text(), "*%") {
+		k.refuse(at, fault.New(fault.Rule, "only source_topic has wildcards").Hinted(`write topic startsWith "events-", or use matches`))
+	}
+	if x.form != callForm {
 		return
 	}
 	switch name, text := x.fn.Name, other.Text(); {
