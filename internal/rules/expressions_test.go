@@ -73,6 +73,9 @@ var expressions = [][2]string{
 	{`this.list == ["3", 1, 2]`, `!type`},
 	{`[this.digits in [12, "12"], this.one in [12, "12"]]`, `[true,false]`},
 	{`this.digits == true`, `false`},
+	{`[this.id in 1..this.max, this.umax in 1..this.max, this.price in 1..this.max, this.zero in 1..10000000, this.one in this.max..1]`, `[true,false,false,false,false]`},
+	{`[this.no in 1..this.max, this.one in 1..this.no, this.yes in 1..this.max, this.one not in 1..10000000]`, `[false,false,false,false]`},
+	{`this.digits in 1..this.max`, `!type`},
 	{`sort([this.digits, 1])`, `!type`},
 	{`max(this.digits, 1)`, `!type`},
 

@@ -184,6 +184,25 @@ func textTest(name string, test func(text, part string) bool) *Func {
 		}}
 }
 
+// InRange is x in from..to. It makes no list, which for a wide range would cost each record more than it may.
+var InRange = &Func{
+	Name: "in", Params: []Param{orNil(anything("x")), orNil(integer("the start")), orNil(integer("the end"))}, Gives: value.Bool,
+	Impl: func(c *Context, args []*Value) (*Value, error) {
+		if args[0] == nil || args[1] == nil || args[2] == nil {
+			return value.False, nil
+		}
+		from, _ := args[1].Int()
+		to, _ := args[2].Int()
+		nearest := from
+		if args[0].Is(value.Number) {
+			n, _ := args[0].Int()
+			nearest = min(max(n, from), to)
+		}
+		same, err := c.Equal(args[0], c.Int(nearest))
+		return value.BoolOf(same && from <= to), err
+	},
+}
+
 // isIn fails for "12" in [12], as == does, but takes a list that holds both kinds as meant.
 func isIn(c *Context, args []*Value) (*Value, error) {
 	x, collection := args[0], args[1]

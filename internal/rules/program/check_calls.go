@@ -193,6 +193,9 @@ func (k *checker) binary(at int, t *ast.BinaryNode) *node {
 	case "+", "-", "*", "/", "%":
 		return k.arithmetic(at, funcs.Operators[t.Operator], x, y)
 	default:
+		if t.Operator == "in" && y.fn == funcs.Operators[".."] {
+			return k.call(at, funcs.InRange, x, y.args[0], y.args[1])
+		}
 		return k.call(at, funcs.Operators[t.Operator], x, y)
 	}
 	return n
