@@ -3,7 +3,6 @@ package funcs
 import (
 	"encoding/base64"
 	"strings"
-	"time"
 
 	"github.com/sluice/sluice/internal/rules/fault"
 	"github.com/sluice/sluice/internal/rules/value"
@@ -50,7 +49,7 @@ var conversionFuncs = []*Func{
 			case value.Text, value.Number:
 				return c.Text(x.Text()), nil
 			case value.Time:
-				return c.Built(x.Time().AppendFormat(c.Scratch(), time.RFC3339Nano)), nil
+				return c.Built(x.AppendTime(c.Scratch())), nil
 			case value.Duration:
 				return c.Text(x.Duration().String()), nil
 			case value.Zone:

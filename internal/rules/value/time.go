@@ -43,6 +43,16 @@ func ErrTimeRange() *fault.Error {
 // Time gives a time.
 func (v *Value) Time() time.Time { return time.Unix(v.num, v.den).In(v.Zone()) }
 
+// AppendTime appends a time in RFC 3339. That has no seconds in an offset, which most zones had until about 1900, so
+// such a time is written in UTC.
+func (v *Value) AppendTime(dst []byte) []byte {
+	t := v.Time()
+	if _, offset := t.Zone(); offset%60 != 0 {
+		t = t.UTC()
+	}
+	return t.AppendFormat(dst, time.RFC3339Nano)
+}
+
 // NewZone wraps a time zone.
 func NewZone(zone *time.Location) *Value { return &Value{kind: Zone, rare: &rare{zone: zone}} }
 

@@ -1,8 +1,6 @@
 package value
 
 import (
-	"time"
-
 	"github.com/sluice/sluice/internal/rules/fault"
 	"github.com/sluice/sluice/internal/rules/jsonscan"
 )
@@ -50,7 +48,7 @@ func (a *Arena) appendJSON(dst []byte, v *Value, depth int) ([]byte, error) {
 	case List, Object:
 		return a.appendMembers(dst, v, depth+1)
 	case Time:
-		return append(v.Time().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"'), nil
+		return append(v.AppendTime(append(dst, '"')), '"'), nil
 	}
 	err := fault.New(fault.Type, "%s cannot be written as JSON", v.kind)
 	switch v.kind {
