@@ -36,6 +36,7 @@ var expressions = [][2]string{
 	{`float(this.id)`, `9007199254740993`},
 	{`this.one / 10 + 0.2 == 0.3`, `true`},
 	{`this.one / 3`, `0.3333333333333333`},
+	{`[this.one * 100 / 3, decimal(this.one * 100 / 3, 4)]`, `[33.333333333333336,33.3333]`},
 	{`this.one / 3 * 3 == 1`, `true`},
 	{`this.umax / 7`, `2635249153387078802.143`},
 	{`this.one / this.zero`, `!number`},

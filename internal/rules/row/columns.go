@@ -35,11 +35,11 @@ func isBookkeeping(name string) bool {
 // errUnknownColumn refuses even a column that is empty in every row, lest it be filled one day and not applied.
 func errUnknownColumn(name string) *fault.Error {
 	err := fault.New(fault.Rule, "unknown column %q", name)
-	if nearest := fault.Nearest(name, slices.Collect(maps.Keys(columns))); nearest != "" {
+	if nearest := fault.Nearest(strings.ToLower(name), slices.Collect(maps.Keys(columns))); nearest != "" {
 		return err.Hinted("did you mean %s?", nearest)
 	}
-	return err.Hinted("leave it out of the query, or rename it with AS; the columns are id, source_topic, explode, vars, filter, " +
-		"transform, target_topic, target_key, target_headers, priority, stop and enabled")
+	return err.Hinted("leave it out of the query, or rename it: with AS in SQL, with projection in MongoDB; the columns are id, " +
+		"source_topic, explode, vars, filter, transform, target_topic, target_key, target_headers, priority, stop and enabled")
 }
 
 // clean gives a copy of a cell without what editors and exports add around it.

@@ -115,7 +115,7 @@ func (r *reader) columns(row *value.Value) (rule Rule, faults fault.List) {
 		case isBookkeeping(name), r.unknown[name]:
 		case !known:
 			r.unknown[name] = true
-			faults = append(faults, errUnknownColumn(name))
+			faults = append(faults, errUnknownColumn(clean(item.Key)))
 		case seen[name]:
 			faults = append(faults, inColumn(name, fault.New(fault.Rule, "the column is there twice")))
 		case !isUnset(item.Value):
