@@ -122,6 +122,10 @@ func TestATryIsBoundedBothWays(t *testing.T) {
 	require.Len(t, o.Steps, maxSteps/2+2)
 	assert.Equal(t, "r400", o.Steps[maxSteps/2].Rule, "a rule that matched is never left out for those that did not")
 
+	o = f.try(t, try{Rule: []byte(`{"id": "z", "target_headers": "fromPairs(map(1..500, [string(#) + raw, raw]))"}`), Alone: true, Value: new(strings.Repeat("x", 10_000))})
+	assert.Less(t, len(encode(o)), 250_000)
+	assert.Equal(t, "(500 headers in all)", *o.Results[0].Headers[maxHeaders].Value)
+
 	for body, want := range map[string]int{
 		`{"value": "` + strings.Repeat("x", maxTryBytes) + `"}`: http.StatusRequestEntityTooLarge,
 		`{"rule":`: http.StatusBadRequest,

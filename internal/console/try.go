@@ -15,10 +15,12 @@ import (
 )
 
 const (
-	maxTryBytes = 2 << 20 // a record of Kafka's usual limit, escaped
-	maxSteps    = 200
-	maxResults  = 50
-	maxText     = 64 << 10
+	maxTryBytes   = 2 << 20 // a record of Kafka's usual limit, escaped
+	maxSteps      = 200
+	maxResults    = 50
+	maxText       = 64 << 10
+	maxHeaders    = 100 // of one result
+	maxHeaderText = 1 << 10
 )
 
 // try is a call from the playground.
@@ -127,8 +129,13 @@ func fewSteps(steps []rules.Step) []rules.Step {
 }
 
 func resultOf(r record.Record) result {
-	headers := convert(r.Headers, func(h record.Header) header { return header{h.Key, textOf(h.Value)} })
-	return result{r.Rule, r.Target, textOf(r.Key), textOf(r.Value), headers}
+	headers := convert(r.Headers[:min(len(r.Headers), maxHeaders)], func(h record.Header) header {
+		return header{cutTo(maxHeaderText, h.Key), textOf(maxHeaderText, h.Value)}
+	})
+	if len(headers) < len(r.Headers) {
+		headers = append(headers, header{"…", new(fmt.Sprintf("(%d headers in all)", len(r.Headers)))})
+	}
+	return result{r.Rule, r.Target, textOf(maxText, r.Key), textOf(maxText, r.Value), headers}
 }
 
 func bytesOf(text *string) []byte {
@@ -138,12 +145,16 @@ func bytesOf(text *string) []byte {
 	return []byte(*text)
 }
 
-func textOf(data []byte) *string {
+func textOf(longest int, data []byte) *string {
 	if data == nil {
 		return nil
 	}
-	if len(data) > maxText {
-		return new(fmt.Sprintf("%s… (%d bytes in all)", data[:maxText], len(data)))
+	return new(cutTo(longest, data))
+}
+
+func cutTo[T string | []byte](longest int, text T) string {
+	if len(text) > longest {
+		return fmt.Sprintf("%s… (%d bytes in all)", text[:longest], len(text))
 	}
-	return new(string(data))
+	return string(text)
 }
