@@ -56,7 +56,7 @@ func TestWhatOnlyLooksLikeAMistakeIsAccepted(t *testing.T) {
 		row{"transform": `[split(this.a, "|"), split(this.a, "\\"), split(this.a, "]["), split(this.a, "\\" + "|"), replace(this.a, "\\|", "|")]`},
 		row{"filter": `this.topic == "*" || (let topic = this.a; topic == "*")`},
 		row{"transform": `formatTime(date(this.at, "2006-01-02T15:04:05Z"), "2006-01-02T15:04:05Z", "Etc/UTC")`},
-		row{"transform": `formatTime(date(this.at, "15:04"), "2006-01-02 3:04 PM GMT-0700 Z07:00", "Asia/Shanghai")`},
+		row{"transform": `formatTime(date(this.at, "15:04"), "2006-01-02 3:04 PM GMT -0700", "Asia/Shanghai")`},
 		row{"transform": `let key = this.key; key.id`},
 	)
 }

@@ -50,7 +50,8 @@ func parseLayout(text string) (*Value, error) {
 		return nil, err
 	}
 	yearless := !shows(text, otherYear) && shows(text, sampleTime.AddDate(0, -1, -1))
-	return value.NewOpaque(&layout{text, plainUTC.MatchString(text), yearless}), nil
+	saysUTC := plainUTC.MatchString(text) && !strings.Contains(text, "07") // with an offset too, that counts
+	return value.NewOpaque(&layout{text, saysUTC, yearless}), nil
 }
 
 // ZoneNeedsLayout is the hint for a zone that was given without a layout.
@@ -118,7 +119,7 @@ func checkZone(constants []*Value) error {
 var (
 	layoutDigits = regexp.MustCompile(`[.,]?\d+`)
 	knownDigits  = regexp.MustCompile(`^([.,](0+|9+)|[.,]?([1-5]|(2006|002|15|0[0-7])+))$`)
-	plainUTC     = regexp.MustCompile(`(\d ?Z|UTC|GMT)($|[^\w+-])`)
+	plainUTC     = regexp.MustCompile(`(\d ?Z|UTC|GMT)\b`)
 	strftimeCode = regexp.MustCompile(`%[A-Za-z]`)
 	letters      = regexp.MustCompile(`[A-Za-z]+`)
 
