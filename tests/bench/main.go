@@ -22,6 +22,7 @@ var (
 	records = flag.Int("n", 4_000_000, "records in the main backlog; the other backlogs are in proportion")
 	window  = flag.Duration("window", 6*time.Second, "how long Go contenders drain a backlog; those on a JVM drain it all")
 	flow    = flag.Duration("flow", 15*time.Second, "how long records flow for a latency figure")
+	profile = flag.String("profile", "", "a folder for a CPU profile of each of Sluice's throughput rows")
 	blocked = flag.Duration("blocked", 2*time.Minute, "how long the output is blocked")
 )
 

@@ -34,6 +34,9 @@ func (l *lab) row(r race, c contender, name, against string) row {
 
 // versus gives a row for Sluice and one for each rival.
 func (l *lab) versus(r race, label string, sluice contender, rivals ...contender) []row {
+	if *profile != "" {
+		sluice = profiled(sluice, label+sluice.name, r.window)
+	}
 	rows := []row{l.row(r, sluice, label+sluice.name, "")}
 	for _, rival := range rivals {
 		rows = append(rows, l.row(r, rival, label+rival.name, rows[0].name))
