@@ -106,7 +106,7 @@ func (m *machine) ack(now time.Time, b *Batch, cost int, timeout time.Duration) 
 		return false
 	}
 	m.overtaking = m.overtaking || b.staged
-	m.pace.batchTook(len(b.Sources), now.Sub(b.sentAt))
+	m.pace.batchTook(len(b.Sources), b.cost+cost, now.Sub(b.sentAt))
 	if overdue = timeout > 0 && min(now.Sub(b.sentAt), now.Sub(m.overdueAt)) > timeout; overdue {
 		m.overdueAt = now
 	}

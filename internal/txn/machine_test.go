@@ -119,15 +119,17 @@ func TestAPartitionWaitsAtItsRecordWhileOthersFlow(t *testing.T) {
 	require.Equal(t, []order{{lane: laneA, resume: &Position{Offset: 3}}}, m.orders)
 }
 
-func TestBatchesGrowWhileQuickAndShrinkWhenSlow(t *testing.T) {
+func TestBatchesGrowWhileQuickAndShrinkWhenSlowOrLarge(t *testing.T) {
 	p := newPace(1000)
 	for range 10 {
-		p.batchTook(p.limit(), time.Millisecond)
+		p.batchTook(p.limit(), 0, time.Millisecond)
 	}
 	require.Equal(t, 1000, p.limit())
-	p.batchTook(1000, 50*time.Second)
+	p.batchTook(1000, 10*batchBytes, time.Millisecond)
+	require.Equal(t, 100, p.limit())
+	p.batchTook(1000, 0, 50*time.Second)
 	require.Equal(t, 10, p.limit())
-	p.batchTook(10, time.Minute)
+	p.batchTook(10, 0, time.Minute)
 	require.Equal(t, 1, p.limit())
 }
 

@@ -9,6 +9,7 @@ const (
 	firstBatch = 8                      // small, since nothing is known yet of how slow a record is
 	quickBatch = 250 * time.Millisecond // a batch that is back sooner may grow
 	slowBatch  = time.Second            // one that takes longer shrinks, so that offsets keep advancing
+	batchBytes = 2 << 20                // with its results; so a large fan-out stays within the window, and within the CPU's cache
 	unbounded  = math.MaxInt32
 )
 
@@ -41,13 +42,15 @@ func (p *pace) cut(chunk Chunk) []*Batch {
 	return batches
 }
 
-func (p *pace) batchTook(records int, took time.Duration) {
+func (p *pace) batchTook(records, bytes int, took time.Duration) {
+	fit := max(1, records*batchBytes/max(bytes, 1))
 	switch {
 	case took > slowBatch:
 		p.batch = max(1, min(p.batch, int(time.Duration(records)*slowBatch/2/took)))
-	case took < quickBatch && records > 0:
+	case took < quickBatch:
 		p.batch = max(p.batch, min(p.maxBatch, 2*records))
 	}
+	p.batch = min(p.batch, fit)
 }
 
 // failed shrinks what is tried next, or work too large to finish in time would be replayed for ever.

@@ -11,9 +11,11 @@ import (
 	"github.com/sluice/sluice/internal/stage"
 )
 
+const maxFanOut = 2000 // so that one odd pack does not have the next allocate much in vain
+
 func (p *processor) applyToPack(batch *stage.Batch, msg *service.Message, pack *bridge.Pack) *service.Message {
 	n, packErr := len(pack.Records), msg.GetError()
-	results := make([]record.Record, 0, n+n/8) // a little fan-out should not cost a copy
+	results := make([]record.Record, 0, n*int(p.fanOut.Load()+10)/100)
 	var in rules.Input
 	var failed int64
 	for i := range pack.Records {
@@ -25,6 +27,7 @@ func (p *processor) applyToPack(batch *stage.Batch, msg *service.Message, pack *
 			failed++
 		}
 	}
+	p.fanOut.Store(int64(min(100*len(results)/max(n, 1), maxFanOut)))
 	p.received.Count(n)
 	p.sent.Count(len(results))
 	p.errors.Incr(failed)

@@ -3,6 +3,7 @@ package rules
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -64,6 +65,7 @@ type processor struct {
 	releaseCache   func()
 	received, sent *bridge.TopUp
 	errors         *service.MetricCounter
+	fanOut         atomic.Int64 // results for 100 records in the last pack, which sizes the next
 }
 
 func newProcessor(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
