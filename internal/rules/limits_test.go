@@ -81,14 +81,15 @@ func TestOrdinaryWorkOnALargeRecordIsWithinTheLimit(t *testing.T) {
 		fields = append(fields, fmt.Sprintf(`"k%d":%d`, i, i))
 	}
 	for source, want := range map[string]string{
-		`len(merge(omit(this, "k1", "k2"), this))`:     "50000",
-		`len(pick(this, keys(this)))`:                  "50000",
-		`sum(keys(this), this[#])`:                     "1249975000",
-		`len(uniq(values(this)))`:                      "50000",
-		`first(sortBy(toPairs(this), #[1], "desc"))`:   `["k49999",49999]`,
-		`len(groupBy(values(this), # % 20000))`:        "20000",
-		`this == fromPairs(reverse(toPairs(this)))`:    "true",
-		"len(regexReplace(raw, `\"k\\d+\":\\d+`, ``))": "50001",
+		`len(merge(omit(this, "k1", "k2"), this))`:           "50000",
+		`len(pick(this, keys(this)))`:                        "50000",
+		`sum(keys(this), this[#])`:                           "1249975000",
+		`len(regexReplace("a", "a", repeat("${", 2000000)))`: "4000000",
+		`len(uniq(values(this)))`:                            "50000",
+		`first(sortBy(toPairs(this), #[1], "desc"))`:         `["k49999",49999]`,
+		`len(groupBy(values(this), # % 20000))`:              "20000",
+		`this == fromPairs(reverse(toPairs(this)))`:          "true",
+		"len(regexReplace(raw, `\"k\\d+\":\\d+`, ``))":       "50001",
 	} {
 		got, err := evaluate(source, "{"+strings.Join(fields, ",")+"}")
 		assert.Equal(t, want, got, "%s: %v", source, err)

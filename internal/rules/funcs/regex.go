@@ -218,8 +218,8 @@ func (p *pattern) expand(dst []byte, with, text string, match []int) ([]byte, er
 
 // groupName splits what follows a dollar sign: digits, a word, or either in braces.
 func groupName(s string) (name, rest string) {
-	if name, rest, closed := strings.Cut(s, "}"); closed && strings.HasPrefix(name, "{") {
-		return name[1:], rest
+	if end := strings.IndexAny(s, "}$"); end > 0 && s[0] == '{' && s[end] == '}' { // never past the next dollar sign, to stay linear
+		return s[1:end], s[end+1:]
 	}
 	if rest = strings.TrimLeft(s, "0123456789"); rest == s {
 		rest = strings.TrimLeft(s, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")
