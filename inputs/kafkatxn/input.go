@@ -42,8 +42,8 @@ Each message has the metadata `+"`kafka_topic`, `kafka_key`, `kafka_partition`, 
 				Description("The most records in a batch. Batches start small, and shrink when the pipeline is slow.").
 				Default(txn.DefaultMaxBatchRecords).LintRule(kafkaspec.Positive).Advanced(),
 			service.NewIntField("max_buffered_bytes").
-				Description("Reading pauses while this many bytes of records and their results are in the pipeline or on their way to the broker.").
-				Default(txn.DefaultMaxBufferedBytes).LintRule(kafkaspec.Positive).Advanced(),
+				Description("Reading pauses while this many bytes of records and their results are in the pipeline or on their way to the broker. Unset, it is 4 MiB, and 4 MiB more for each core, up to 64 MiB. Raise it where the brokers are over 5 ms away.").
+				Optional().LintRule(kafkaspec.Positive).Advanced(),
 		)
 }
 
@@ -71,7 +71,10 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 	fields.Check("instance_id", kafka.CheckInstanceID(topics.InstanceID))
 	coordinator := txn.Config{
 		Feed: kafka.NewTopics(topics), AtLeastOnce: fields.Text("delivery") == atLeastOnce,
-		MaxBatchRecords: fields.Positive("max_batch_records"), MaxBufferedBytes: fields.Positive("max_buffered_bytes"),
+		MaxBatchRecords: fields.Positive("max_batch_records"),
+	}
+	if conf.Contains("max_buffered_bytes") {
+		coordinator.MaxBufferedBytes = fields.Positive("max_buffered_bytes")
 	}
 	if fields.Err != nil {
 		return nil, fields.Err

@@ -56,7 +56,12 @@ func (in *Input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 	if in.packed {
 		in.received.Count(len(batch.Sources))
 	}
-	return Emit(batch.Context(), batch.Sources, in.packed), func(_ context.Context, err error) error {
+	messages := Emit(batch.Context(), batch.Sources, in.packed)
+	pack := PackOf(messages[0])
+	return messages, func(_ context.Context, err error) error {
+		if err == nil { // a nack may come from a stop, while a processor is still at work
+			pack.recycle()
+		}
 		batch.Ack(err)
 		return nil
 	}, nil

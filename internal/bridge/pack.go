@@ -14,6 +14,21 @@ import (
 type Pack struct {
 	Records      []record.Record
 	RulesVersion string // of the last rules that the records passed
+
+	next *Pack // made of this one
+}
+
+var slabs record.Slabs[record.Record]
+
+// NewRecords gives room for the records of a pack.
+func NewRecords(n int) []record.Record { return slabs.Take(n) }
+
+// recycle ends a pack and all that were made of it, once their batch has been acked.
+func (p *Pack) recycle() {
+	for ; p != nil; p = p.next {
+		slabs.Give(p.Records)
+		p.Records = nil
+	}
 }
 
 type packKey struct{}
@@ -26,6 +41,7 @@ func PackOf(msg *service.Message) *Pack {
 
 // Repack gives a message that carries pack in place of the one in msg.
 func Repack(msg *service.Message, pack *Pack) *service.Message {
+	PackOf(msg).next = pack
 	return msg.Copy().WithContext(context.WithValue(msg.Context(), packKey{}, pack))
 }
 
@@ -34,7 +50,7 @@ func Emit(ctx context.Context, sources []*record.Source, packed bool) service.Me
 	if !packed {
 		return messagesOf(ctx, sources)
 	}
-	pack := &Pack{Records: make([]record.Record, len(sources))}
+	pack := &Pack{Records: NewRecords(len(sources))[:len(sources)]}
 	for i, source := range sources {
 		pack.Records[i] = record.From(source)
 	}

@@ -10,7 +10,7 @@ import (
 // Go collects when the heap has doubled. Ours holds little and allocates fast, so it would collect hundreds of times
 // a second. Sluice lets it grow by gcHeadroom, or by half if that is more. Unlike a memory limit, that cannot make a
 // large table thrash.
-const gcHeadroom = 46 << 20
+const gcHeadroom = 64 << 20
 
 // tuneGC leaves the collector alone for whoever tunes it through the environment.
 func tuneGC() {

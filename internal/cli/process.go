@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"runtime"
 	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -55,6 +56,9 @@ func (p *process) configParsed(conf *service.ParsedConfig) error {
 		if err := refuseWatcher(streams); err != nil {
 			return err
 		}
+	}
+	if debugging, _ := conf.FieldBool("http", "debug_endpoints"); !debugging {
+		runtime.MemProfileRate = 0 // nobody could fetch the profile, and its sampling takes 2% of the time
 	}
 	res := conf.Resources()
 	p.res, p.guarded = res, slices.ContainsFunc(streams, safety.Guarded)

@@ -118,7 +118,7 @@ func (p *producer) Produce(ctx context.Context, results []txn.Result, done func(
 			if byRecord == nil {
 				byRecord = indexByRecord(results)
 			}
-			p.fail(byRecord[r], err)
+			p.fail(*byRecord[r], err)
 		}
 		if pending.Add(-1) == 0 {
 			done()
@@ -138,12 +138,13 @@ func indexByRecord(results []txn.Result) map[*kgo.Record]*txn.Result {
 	return index
 }
 
-func (p *producer) fail(result *txn.Result, err error) {
+// fail takes a copy, since the results of a batch are reused once it is done.
+func (p *producer) fail(result txn.Result, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if isRefusal(err) && result.Source != nil {
 		result.Err = err
-		p.refused = append(p.refused, result)
+		p.refused = append(p.refused, &result)
 	}
 	if p.err == nil {
 		p.err = fmt.Errorf("writing to topic %s: %w", result.Record.Topic, err)

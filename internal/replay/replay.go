@@ -90,7 +90,7 @@ func (r *Replay) Config(output txn.Output) txn.Config {
 	}
 	return txn.Config{
 		Feed: jobFeed{feed, r.job}, Output: &output,
-		MaxBatchRecords: txn.DefaultMaxBatchRecords, MaxBufferedBytes: txn.DefaultMaxBufferedBytes,
+		MaxBatchRecords: txn.DefaultMaxBatchRecords,
 	}
 }
 

@@ -3,6 +3,7 @@ package txn
 import (
 	"context"
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -11,18 +12,18 @@ import (
 	"github.com/sluice/sluice/internal/telemetry"
 )
 
-// The defaults of Config's limits.
-const (
-	DefaultMaxBatchRecords  = 1000
-	DefaultMaxBufferedBytes = 24 << 20
-)
+// DefaultMaxBatchRecords keeps a batch within the CPU's cache.
+const DefaultMaxBatchRecords = 500
+
+// defaultWindow is some 15 ms of work. More only gives the garbage collector more to scan.
+func defaultWindow() int { return min(4+4*runtime.GOMAXPROCS(0), 64) << 20 }
 
 // Config holds the settings of a Coordinator.
 type Config struct {
 	Feed             Feed
 	Output           *Output // needed if the feed's progress has State; otherwise learned from the results
 	MaxBatchRecords  int
-	MaxBufferedBytes int  // of records and results, between reading and the broker's ack
+	MaxBufferedBytes int  // of records and results, between reading and the broker's ack; 0 goes by the cores
 	AtLeastOnce      bool // offsets commit after the transaction, not in it
 	Packed           bool // no processor can drop a batch, so each must be staged
 	Log              telemetry.Logger

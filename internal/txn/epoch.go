@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,7 @@ type epoch struct {
 func (c *Coordinator) newEpoch(share Share) *epoch {
 	_, pausable := share.(Pauser)
 	e := &epoch{
-		Coordinator: c, share: share, machine: newMachine(c.pace, c.conf.MaxBufferedBytes, pausable),
+		Coordinator: c, share: share, machine: newMachine(c.pace, cmp.Or(c.conf.MaxBufferedBytes, defaultWindow()), pausable),
 		interrupt: func() {}, wakeReader: make(chan struct{}, 1), wakeWriter: make(chan struct{}, 1),
 	}
 	e.ctx, e.kill = context.WithCancelCause(context.Background())
@@ -169,6 +170,7 @@ func (e *epoch) writeBatch(b *Batch) (err error) {
 		}
 	}
 	release := func() {
+		slabs.Give(b.results)
 		e.locked(func(m *machine) { m.release(b) })
 		wake(e.wakeReader)
 	}

@@ -7,7 +7,7 @@ import (
 
 const (
 	// minOpen lets a trickle gather. Committing after every fetch makes each record queue behind a commit.
-	minOpen = 5 * time.Millisecond
+	minOpen = time.Millisecond
 	// maxOpen bounds a transaction under load, and with it the delay that readers see.
 	maxOpen = 500 * time.Millisecond
 	// drainGrace is how long an ending epoch waits for the batches that are still in the pipeline.

@@ -38,6 +38,11 @@ type Result struct {
 	letter bool // it is the dead letter of Source
 }
 
+var slabs record.Slabs[Result]
+
+// NewResults gives room for the results to stage.
+func NewResults(n int) []Result { return slabs.Take(n) }
+
 // Producer writes transactions. After any error, only Close is called.
 type Producer interface {
 	Cluster() string

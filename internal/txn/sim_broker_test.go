@@ -85,9 +85,10 @@ func (p *simProducer) request(apply func(*simTransaction) error) error {
 }
 
 func (p *simProducer) Produce(_ context.Context, results []Result, done func()) error {
-	p.replica.unreleased = append(p.replica.unreleased, done)
+	defer func() { p.replica.unreleased = append(p.replica.unreleased, done) }()
+	results = slices.Clone(results) // a request may arrive after done
 	for i := range results {
-		if r := &results[i]; r.Record.Topic == "picky" && !p.mended {
+		if r := new(results[i]); r.Record.Topic == "picky" && !p.mended {
 			r.Err = errors.New("invalid record")
 			p.refused = append(p.refused, r)
 		}

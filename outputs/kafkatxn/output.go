@@ -45,7 +45,7 @@ A source record fails when a processor flags one of its results, or its topic re
 			service.NewStringEnumField("compression", slices.Sorted(maps.Keys(kafka.Compressions))...).
 				Description("The compression of record batches.").Default("lz4").Advanced(),
 			service.NewDurationField("linger").
-				Description("How long a partition's records gather before they are sent. A commit sends them at once.").Default("20ms").Advanced(),
+				Description("How long a partition's records gather before they are sent. A commit sends them at once. With a longer one, raise the input's `max_buffered_bytes` too.").Default("2ms").Advanced(),
 			service.NewIntField("max_message_bytes").
 				Description("The largest record batch, and so the largest record, before compression. A topic's own `max.message.bytes` applies where it is lower.").
 				Default(64<<20).LintRule(kafkaspec.Positive).Advanced(),

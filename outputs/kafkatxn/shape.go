@@ -47,7 +47,7 @@ func (s *shape) results(messages service.MessageBatch, from, to int) []txn.Resul
 	if pack := bridge.PackOf(messages[from]); pack != nil {
 		count = len(pack.Records)
 	}
-	results := make([]txn.Result, 0, count)
+	results := txn.NewResults(count)
 	fields := s.bind(messages)
 	for i := from; i < to; i++ {
 		msg, set := messages[i], fields.evaluate(i)

@@ -15,7 +15,7 @@ const maxFanOut = 2000 // so that one odd pack does not have the next allocate m
 
 func (p *processor) applyToPack(batch *stage.Batch, msg *service.Message, pack *bridge.Pack) *service.Message {
 	n, packErr := len(pack.Records), msg.GetError()
-	results := make([]record.Record, 0, n*int(p.fanOut.Load()+10)/100)
+	results := bridge.NewRecords(n * int(p.fanOut.Load()+5) / 100)
 	var in rules.Input
 	var failed int64
 	for i := range pack.Records {

@@ -32,7 +32,7 @@ func Move(ctx context.Context, place kafka.Cursor, output *txn.Output, stored []
 		opened.Do(func() { before = current })
 		return &move{stored: stored, committed: func() { committed.Store(true); finish() }}, nil
 	}, func() kafka.Rows { return kafka.NoRows{} })
-	coordinator := txn.Start(txn.Config{Feed: feed, Output: output, MaxBatchRecords: 1, MaxBufferedBytes: txn.DefaultMaxBufferedBytes, Log: place.Log})
+	coordinator := txn.Start(txn.Config{Feed: feed, Output: output, MaxBatchRecords: 1, Log: place.Log})
 	for batch, err := coordinator.Next(ctx); err == nil; batch, err = coordinator.Next(ctx) {
 		batch.Ack(nil)
 	}

@@ -12,9 +12,6 @@ import (
 	"github.com/sluice/sluice/internal/txn"
 )
 
-// maxBufferedBytes is half of what a Kafka input has, since the poller holds a page and two batches besides.
-const maxBufferedBytes = txn.DefaultMaxBufferedBytes / 2
-
 type committedInput struct {
 	*bridge.Input
 	reader cursor.Reader
@@ -36,7 +33,7 @@ func NewCommitted(conf *service.ParsedConfig, source *cursor.Committed, place ka
 		place.Connection = output.Connection
 		return txn.Config{
 			Feed: source.Feed(place, output.TransactionalID), Output: output.Output,
-			MaxBatchRecords: txn.DefaultMaxBatchRecords, MaxBufferedBytes: maxBufferedBytes,
+			MaxBatchRecords: txn.DefaultMaxBatchRecords,
 		}, nil
 	})}, nil
 }
