@@ -190,5 +190,8 @@ func (NoRows) Read(ctx context.Context, _ int) (txn.Chunk, error) {
 	return txn.Chunk{}, ctx.Err()
 }
 
+// Committed does nothing.
 func (NoRows) Committed([]byte) {}
-func (NoRows) Close()           {}
+
+// Close does nothing.
+func (NoRows) Close() {}
