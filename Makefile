@@ -41,4 +41,4 @@ bench: sluice
 	go run ./tests/bench $(ARGS)
 
 bench-poll: sluice
-	go run ./tests/cmd/withservers -only kafka,mysql go test -tags real ./tests/poll -run '^$$' -bench FirstLoad -benchtime 1x -timeout 30m $(ARGS)
+	go run ./tests/cmd/withservers -only kafka,mysql,postgresql go test -tags real ./tests/poll -run '^$$' -bench FirstLoad -benchtime 1x -timeout 30m $(ARGS)

@@ -72,7 +72,7 @@ func TestTheHeapGoalFollowsTheLiveHeap(t *testing.T) {
 		samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/goal:bytes"}}
 		metrics.Read(samples)
 		live, goal := float64(samples[0].Value.Uint64()), float64(samples[1].Value.Uint64())
-		want := 56<<20 + (live-float64(len(ballast)))/2
+		want := 56<<20 + (live-float64(len(ballast)<<20))/2
 		return goal-live > want*0.7 && goal-live < want*1.3
 	}
 	assert.Eventually(t, paced, time.Minute, 10*time.Millisecond, "with a small heap")
