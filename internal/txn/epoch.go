@@ -170,7 +170,9 @@ func (e *epoch) writeBatch(b *Batch) (err error) {
 		}
 	}
 	release := func() {
-		slabs.Give(b.results)
+		if b.nacked == nil { // or an output beside the one that failed may still be staging
+			slabs.Give(b.results)
+		}
 		e.locked(func(m *machine) { m.release(b) })
 		wake(e.wakeReader)
 	}
