@@ -187,7 +187,7 @@ func (e *epoch) writeBatch(b *Batch) (err error) {
 func (e *epoch) commit(positions map[Lane]Position) (err error) {
 	progress := e.share.Progress(positions)
 	switch {
-	case !e.writer.inTransaction() && progress.State == nil: // a transaction with no records would never be ended
+	case !e.writer.inTransaction && progress.State == nil: // a transaction with no records would never be ended
 		err = e.share.Commit(e.ctx, progress)
 	case e.conf.AtLeastOnce:
 		if err = e.writer.commit(e.ctx, nil); err == nil {

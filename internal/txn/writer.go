@@ -24,16 +24,14 @@ type writer struct {
 	isSource func(topic string) bool
 	bridging bool // the producer may be on another cluster than the member
 
-	producer Producer // nil until it is needed, so that the input need not know its output
-	openedAt time.Time
-	failures []failure // dead letters in the open transaction
+	producer      Producer // nil until it is needed, so that the input need not know its output
+	inTransaction bool
+	failures      []failure // dead letters in the open transaction
 }
 
 func newWriter(report *report, output *Output) *writer {
 	return &writer{report: report, output: output, routes: routes{}, verdicts: verdicts{}}
 }
-
-func (w *writer) inTransaction() bool { return !w.openedAt.IsZero() }
 
 func (w *writer) plan(ctx context.Context, sources []*record.Source, results []Result) (plan, error) {
 	now := time.Now()
@@ -123,9 +121,7 @@ func (w *writer) produce(ctx context.Context, p plan, done func()) error {
 		done()
 		return nil
 	}
-	if !w.inTransaction() {
-		w.openedAt = time.Now()
-	}
+	w.inTransaction = true
 	for _, f := range p.failures {
 		w.failures = append(w.failures, failure{&record.Source{Topic: f.source.Topic, Partition: f.source.Partition, Offset: f.source.Offset}, f.cause})
 	}
@@ -137,9 +133,7 @@ func (w *writer) commit(ctx context.Context, progress *Progress) error {
 		return err
 	}
 	began := time.Now()
-	if !w.inTransaction() {
-		w.openedAt = began
-	}
+	w.inTransaction = true
 	err := w.producer.Commit(ctx, progress)
 	if refused, ok := errors.AsType[*Refused](err); ok {
 		w.verdicts.learn(refused, time.Now())
@@ -148,7 +142,7 @@ func (w *writer) commit(ctx context.Context, progress *Progress) error {
 		return err
 	}
 	w.report.committed(time.Since(began), w.failures)
-	w.openedAt, w.failures = time.Time{}, nil
+	w.inTransaction, w.failures = false, nil
 	return nil
 }
 
@@ -161,9 +155,9 @@ func (w *writer) reset() {
 	ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
 	defer cancel()
 	w.producer.Close(ctx)
-	if w.inTransaction() {
+	if w.inTransaction {
 		w.report.aborted(time.Since(began))
 	}
-	w.producer, w.openedAt, w.failures = nil, time.Time{}, nil
+	w.producer, w.inTransaction, w.failures = nil, false, nil
 	w.routes.distrust()
 }
