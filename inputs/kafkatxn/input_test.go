@@ -52,7 +52,8 @@ func TestANackedRecordIsReadAgainAndItsOffsetCommitsAfterTheAck(t *testing.T) {
 	stream := build(t, input, func(_ context.Context, msg *service.Message) error {
 		meta := map[string]any{}
 		_ = msg.MetaWalkMut(func(key string, value any) error { meta[key] = value; return nil })
-		if seen <- meta; len(seen) == 1 {
+		seen <- meta
+		if len(seen) == 1 {
 			return errors.New("not yet")
 		}
 		return nil

@@ -79,7 +79,8 @@ func Read(msg *service.Message) record.Record {
 		rec.Key = []byte(key)
 	}
 	value, err := valueOf(msg, e.origin)
-	if rec.Value = value; rec.Err == nil {
+	rec.Value = value
+	if rec.Err == nil {
 		rec.Err = err
 	}
 	return rec

@@ -13,7 +13,8 @@ func flagsFirst(commands []*cli.Command, args []string) []string {
 	var command *cli.Command
 	start := 1
 	for start < len(args) && isFlag(args[start]) { // of the root, such as -e, which all take a value here
-		if start++; !strings.Contains(args[start-1], "=") {
+		start++
+		if !strings.Contains(args[start-1], "=") {
 			start++
 		}
 	}

@@ -38,7 +38,8 @@ func (c *Cluster) CheckWriter(ctx context.Context, w Writer) {
 
 	var writable, unread []string
 	note := func(t topic) {
-		if writable = append(writable, t.name); t.settings == nil {
+		writable = append(writable, t.name)
+		if t.settings == nil {
 			unread = append(unread, t.name)
 		}
 	}

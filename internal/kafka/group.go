@@ -134,7 +134,8 @@ func (g *group) acquire(ctx context.Context) (*lease, error) {
 	for {
 		g.mu.Lock()
 		l, err := g.lease, g.err
-		if g.err = nil; l != nil {
+		g.err = nil
+		if l != nil {
 			l.users.Add(1)
 		}
 		g.mu.Unlock()

@@ -74,7 +74,8 @@ func (ps *Producers) Connect(ctx context.Context, transactionalID string) (txn.P
 	}
 	p.client = client
 	meta, err := readMetadata(ctx, client.Client, []string{})
-	if p.cluster = meta.cluster; err == nil {
+	p.cluster = meta.cluster
+	if err == nil {
 		_, err = p.currentEpoch(ctx)
 	}
 	if err != nil {

@@ -25,7 +25,8 @@ type Start struct {
 
 // ParseStart reads earliest, latest or an RFC 3339 time.
 func ParseStart(text string) (Start, error) {
-	switch text = strings.TrimSpace(text); strings.ToLower(text) {
+	text = strings.TrimSpace(text)
+	switch strings.ToLower(text) {
 	case "earliest":
 		return Start{}, nil
 	case "latest":

@@ -21,7 +21,8 @@ func (w *watchdog) stalls(ctx context.Context, timeout time.Duration) bool {
 		if Sleep(ctx, timeout/looks) != nil {
 			return false
 		}
-		if still++; w.moved.Swap(false) || w.paused.Load() {
+		still++
+		if w.moved.Swap(false) || w.paused.Load() {
 			still = 0
 		}
 	}

@@ -203,7 +203,8 @@ func TestTheFastPathAgreesWithAFullDecode(t *testing.T) {
 			story := fmt.Sprintf("%s\n%s\n%s\n%v", models[0].source, models[1].source, text, results[0].Err)
 			fails := models[0].on(this) == (failed{}) || models[1].on(this) == (failed{})
 			require.Equal(t, fails, results[0].Err != nil, story)
-			if outcomes[fails]++; fails {
+			outcomes[fails]++
+			if fails {
 				continue
 			}
 			for i, m := range models {

@@ -54,7 +54,8 @@ func (r *rule) compile(compiler *program.Compiler) (faults Errors) {
 		in := scope
 		in.Accepts, in.Condition = accepts, column == columnFilter
 		e, err := compiler.Compile(r.source(column), in)
-		if note(column, err); err != nil {
+		note(column, err)
+		if err != nil {
 			return &program.Expr{} // later columns may still name it
 		}
 		return e

@@ -99,7 +99,8 @@ func (r *Runner) applyRules(rules []*rule) (stopped bool) {
 		}
 		if verdict == Matched || verdict == Dropped {
 			r.machine.Matched = true
-			if r.tally.matched(rule, len(r.results)-before); rule.Stop {
+			r.tally.matched(rule, len(r.results)-before)
+			if rule.Stop {
 				return true
 			}
 		}
@@ -128,7 +129,8 @@ func (r *Runner) applyRule(rule *rule) (Verdict, *Error) {
 	}
 	verdict := Empty
 	for _, item := range list.Items() {
-		if r.machine.Item = item.Value; !r.machine.Spend(1) {
+		r.machine.Item = item.Value
+		if !r.machine.Spend(1) {
 			return Failed, rule.place(columnExplode, value.ErrExhausted())
 		}
 		v, err := r.applyOnce(rule)
@@ -186,7 +188,8 @@ func (r *Runner) eval(e *program.Expr, accepts value.Kind) (*value.Value, error)
 	case !v.Is(accepts):
 		return nil, program.Blame(program.ErrResult(accepts, v.Kind()), e, v)
 	}
-	if v.Items(); r.machine.Exhausted() {
+	v.Items()
+	if r.machine.Exhausted() {
 		return nil, value.ErrExhausted()
 	}
 	return v, nil

@@ -131,7 +131,8 @@ func (r *Runner) targetTopic(parts []topicPart) (string, error) {
 	name := r.scratch[:0]
 	for i := range parts {
 		part := &parts[i]
-		if name = append(name, part.text...); part.expr == nil {
+		name = append(name, part.text...)
+		if part.expr == nil {
 			break
 		}
 		v, err := r.machine.Eval(part.expr)

@@ -234,7 +234,8 @@ func TestRecordsFlowWhileAMillionRowsReload(t *testing.T) {
 	f.blocked <- string(table) + "]"
 	batches := 0
 	for string(f.apply("in", `{}`)[0].Value) == "old" {
-		if batches++; batches%100 == 0 {
+		batches++
+		if batches%100 == 0 {
 			f.View() // nor does the console wait
 		}
 	}

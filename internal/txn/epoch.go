@@ -48,7 +48,8 @@ func (e *epoch) run(stop context.Context) error {
 
 func (e *epoch) end(err error) error {
 	e.locked(func(m *machine) {
-		if m.aborted(); e.ctx.Err() != nil {
+		m.aborted()
+		if e.ctx.Err() != nil {
 			err = context.Cause(e.ctx)
 		}
 		e.kill(nil) // under the lock, so that no late ack touches the pace of the next epoch
@@ -133,7 +134,8 @@ func (e *epoch) write() error {
 		if done.write != nil || done.commit != nil {
 			continue
 		}
-		if timer.Stop(); !done.wakeAt.IsZero() {
+		timer.Stop()
+		if !done.wakeAt.IsZero() {
 			timer.Reset(time.Until(done.wakeAt))
 		}
 		select {

@@ -70,7 +70,8 @@ func (e *epoch) send(b *Batch) {
 			if m.draining() {
 				m.discard(b)
 			}
-			if dropped = b.state == void; m.maySend(b) {
+			dropped = b.state == void
+			if m.maySend(b) {
 				pipeline = e.batches
 			}
 		})

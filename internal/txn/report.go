@@ -64,7 +64,8 @@ func (r *report) opened(err error) {
 	if r.ready != nil {
 		defer r.ready()
 	}
-	if r.ready = nil; err != nil {
+	r.ready = nil
+	if err != nil {
 		r.ready = host.Hold(err.Error)
 	}
 }
@@ -131,7 +132,8 @@ func (r *report) committed(took time.Duration, failures []failure) {
 	for labels, n := range counts {
 		r.meter.Observe(deadLetters, n, labels[:]...)
 	}
-	if r.letters += len(failures); len(failures) > 0 && time.Since(r.letterAt) > repeatAfter {
+	r.letters += len(failures)
+	if len(failures) > 0 && time.Since(r.letterAt) > repeatAfter {
 		last := failures[len(failures)-1]
 		r.log.Warnf("Failed records: %d. The last is of %s: %s", r.letters, place(last.source), loggable(last.cause))
 		r.letters, r.letterAt = 0, time.Now()

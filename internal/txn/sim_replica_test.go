@@ -133,7 +133,8 @@ func (r *simReplica) finish(b *Batch) {
 	var first, second []Result
 	for _, source := range b.Sources {
 		for i, result := range r.resultsOf(source) {
-			if result.Source, result.Output = source, r.output; i == 0 {
+			result.Source, result.Output = source, r.output
+			if i == 0 {
 				first = append(first, result)
 			} else {
 				second = append(second, result)

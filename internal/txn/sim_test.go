@@ -191,7 +191,8 @@ func (s *simulation) turn() {
 
 // interleave runs some turns in the middle of a replica's step.
 func (s *simulation) interleave() {
-	if s.depth++; s.depth < 3 {
+	s.depth++
+	if s.depth < 3 {
 		for range s.rng.IntN(12) {
 			s.turn()
 		}

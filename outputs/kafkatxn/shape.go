@@ -34,7 +34,8 @@ func parseShape(fields *kafkaspec.Reader, output *txn.Output) shape {
 	}
 	if fields.Conf.Contains("metadata") {
 		s.metadata, err = fields.Conf.FieldMetadataFilter("metadata")
-		if fields.Check("metadata", err); err != nil || s.metadata.IsEmpty() {
+		fields.Check("metadata", err)
+		if err != nil || s.metadata.IsEmpty() {
 			s.metadata = nil
 		}
 	}
@@ -156,7 +157,8 @@ func (f boundFields) evaluate(i int) (v values) {
 	}
 	if f.timestamp != nil {
 		ms, err := strconv.ParseInt(text("timestamp_ms", f.timestamp), 10, 64)
-		if v.timestamp = time.UnixMilli(ms); v.err == nil && (err != nil || ms < 0) {
+		v.timestamp = time.UnixMilli(ms)
+		if v.err == nil && (err != nil || ms < 0) {
 			v.err = fieldError{"timestamp_ms", errors.New("it is not a whole number of milliseconds since 1970")}
 		}
 	}

@@ -92,7 +92,8 @@ func (p *processor) ProcessBatch(ctx context.Context, messages service.MessageBa
 	batch := p.stage.Begin()
 	if !batch.Ready(topicsOf(messages)) {
 		batch.End()
-		if messages = p.wait(ctx, messages); ctx.Err() != nil {
+		messages = p.wait(ctx, messages)
+		if ctx.Err() != nil {
 			return nil, ctx.Err() // a forced stop: Benthos passes nothing on, so no record has failed
 		}
 		batch = p.stage.Begin()

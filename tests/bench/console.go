@@ -63,7 +63,8 @@ func (l *lab) visited(r row, every time.Duration, pages ...string) row {
 			visits <- served
 		}()
 		figures, err := run()
-		if cancel(); <-visits == 0 && err == nil {
+		cancel()
+		if <-visits == 0 && err == nil {
 			err = errors.New("it never served the console and the metrics: raise -n")
 		}
 		return figures, err
@@ -78,7 +79,8 @@ func fetch(pages []string) error {
 			return err
 		}
 		_, _ = io.Copy(io.Discard, response.Body)
-		if response.Body.Close(); response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		if response.StatusCode != http.StatusOK {
 			return fmt.Errorf("%s: %s", page, response.Status)
 		}
 	}

@@ -42,7 +42,8 @@ func (l *lab) tabulate(columns []column, rows ...row) (err error) {
 	}
 	titles := []string{""}
 	for _, c := range columns {
-		if titles = append(titles, c.title); c.ratio {
+		titles = append(titles, c.title)
+		if c.ratio {
 			titles = append(titles, "Sluice ÷ this")
 		}
 	}

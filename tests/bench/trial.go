@@ -81,7 +81,8 @@ func (t *trial) follow(p *process.Process, progress func() (int, error), n int, 
 	for last := (sample{at: time.Now()}); last.done < n; time.Sleep(10 * time.Millisecond) {
 		if done, err := progress(); err == nil && done > last.done {
 			last = sample{time.Now(), done, p.CPU()}
-			if samples = append(samples, last); len(samples) > 2 && last.at.Sub(samples[0].at) > limit {
+			samples = append(samples, last)
+			if len(samples) > 2 && last.at.Sub(samples[0].at) > limit {
 				break
 			}
 		}

@@ -89,7 +89,8 @@ func (c *Checker) match(r *kgo.Record, due []workload.Result, seen uint16) int {
 	topic, found := strings.TrimPrefix(r.Topic, c.prefix), -1
 	for j, result := range due {
 		if result.Topic == topic && result.Key == string(r.Key) && c.values.same(r.Value, result.Value()) {
-			if found = j; seen&(1<<j) == 0 {
+			found = j
+			if seen&(1<<j) == 0 {
 				break
 			}
 		}
@@ -121,7 +122,8 @@ func (c *Checker) Verdict(consumed func(i int) bool) Verdict {
 }
 
 func (c *Checker) note(count *int, kind string, r *kgo.Record) {
-	if *count++; *count <= examplesPerKind {
+	*count++
+	if *count <= examplesPerKind {
 		c.verdict.Examples = append(c.verdict.Examples,
 			fmt.Sprintf("%s: %s:%d:%d key %q value %.300s headers %.200q", kind, r.Topic, r.Partition, r.Offset, r.Key, r.Value, r.Headers))
 	}

@@ -120,7 +120,8 @@ func awaitCursorAt(b *testing.B, j *job, id int) {
 func checkEachRowOnce(b *testing.B, j *job, rows int) {
 	seen, misplaced := 0, 0
 	require.NoError(b, j.Read(b.Context(), []string{j.out}, func(r *kgo.Record) {
-		if seen++; !bytes.HasPrefix(r.Value, []byte(`{"id":`+strconv.Itoa(seen)+",")) {
+		seen++
+		if !bytes.HasPrefix(r.Value, []byte(`{"id":`+strconv.Itoa(seen)+",")) {
 			misplaced++
 		}
 	}))

@@ -127,7 +127,8 @@ func TestTwoInputsOnOneOutputKeepTheirCursorsThroughEdits(t *testing.T) {
 		j.query = "SELECT id" + columns + " FROM t"
 		inputs := []string{j.input("orders")}
 		j.query = "SELECT id + 100 AS id" + columns + " FROM t"
-		if inputs = append(inputs, j.input("others")); reversed {
+		inputs = append(inputs, j.input("others"))
+		if reversed {
 			slices.Reverse(inputs)
 		}
 		return harness.Run(t, j.configWith("{broker: {inputs: ["+strings.Join(inputs, ", ")+"]}}"))

@@ -103,7 +103,8 @@ func startOf(args []string) any {
 	values := make([]any, len(args))
 	for i, arg := range args {
 		var number json.Number
-		switch values[i] = arg; {
+		values[i] = arg
+		switch {
 		case strings.HasPrefix(arg, `"`):
 			_ = json.Unmarshal([]byte(arg), &values[i]) // otherwise it stays as it is
 		case json.Unmarshal([]byte(arg), &number) == nil && number != "":

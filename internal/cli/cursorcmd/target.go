@@ -108,7 +108,8 @@ func (t *target) inKafka(config *configfile.Config) error {
 		Compression: kafka.Compressions["none"], MaxBatchBytes: 1 << 20, Timeout: 10 * time.Second,
 	}
 	fields := kafkaspec.Reader{Conf: conf}
-	if t.id.Job = fields.Required("transactional_id"); fields.Err != nil {
+	t.id.Job = fields.Required("transactional_id")
+	if fields.Err != nil {
 		return fields.Err
 	}
 	output := &txn.Output{TransactionalID: t.id.Job, Brokers: place.String(), Timeout: producers.Timeout, Connect: producers.Connect}

@@ -62,7 +62,8 @@ func (d *demo) run(ctx context.Context) error {
 	}
 	defer stop()
 	if err = d.play(running); err == nil && d.keep {
-		if err = d.linger(running); ctx.Err() != nil {
+		err = d.linger(running)
+		if ctx.Err() != nil {
 			return nil // that is how a kept demo ends
 		}
 	}

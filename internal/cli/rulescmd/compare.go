@@ -92,7 +92,8 @@ func (c *comparison) note(s sample, rule string, e effect, describe func() []dif
 		report = &ruleReport{Effects: map[effect]int{}, Examples: []example{}}
 		c.Rules[rule] = report
 	}
-	if report.Effects[e]++; report.Effects[e] <= c.maxExamples {
+	report.Effects[e]++
+	if report.Effects[e] <= c.maxExamples {
 		report.Examples = append(report.Examples, example{e, s.place(), describe()})
 	}
 }

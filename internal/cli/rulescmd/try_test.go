@@ -49,7 +49,8 @@ func TestEachJobGivesExactlyItsExpectedBytes(t *testing.T) {
 					Error   *string
 				}
 				require.NoError(t, json.Unmarshal([]byte(line), &got))
-				if results = append(results, got.Results...); got.Error != nil {
+				results = append(results, got.Results...)
+				if got.Error != nil {
 					failed = append(failed, i)
 				}
 			}

@@ -29,7 +29,8 @@ func appendOutcome(dst []byte, o outcome) []byte {
 
 func appendResult(dst []byte, result *record.Record) []byte {
 	dst = appendString(append(dst, `{"rule":`...), result.Rule)
-	if dst = append(dst, `,"topic":`...); result.Target == "" {
+	dst = append(dst, `,"topic":`...)
+	if result.Target == "" {
 		dst = append(dst, "null"...)
 	} else {
 		dst = appendString(dst, result.Target)
@@ -51,7 +52,8 @@ func appendResult(dst []byte, result *record.Record) []byte {
 
 // appendField writes bytes as text or null. JSON cannot hold those that are not UTF-8, so they follow in base64.
 func appendField(dst []byte, name string, value []byte) []byte {
-	if dst = append(appendString(dst, name), ':'); value == nil {
+	dst = append(appendString(dst, name), ':')
+	if value == nil {
 		return append(dst, "null"...)
 	}
 	if utf8.Valid(value) {

@@ -59,7 +59,8 @@ func (r *Reader) Flag(field string) bool {
 // Positive reads a number of at least 1.
 func (r *Reader) Positive(field string) int {
 	n, err := r.Conf.FieldInt(field)
-	if r.Check(field, err); n < 1 {
+	r.Check(field, err)
+	if n < 1 {
 		r.Check(field, errors.New("must be at least 1"))
 	}
 	return n
@@ -68,7 +69,8 @@ func (r *Reader) Positive(field string) int {
 // Duration reads a duration within bounds.
 func (r *Reader) Duration(field string, least, most time.Duration) time.Duration {
 	d, err := r.Conf.FieldDuration(field)
-	if r.Check(field, err); d < least || d > most {
+	r.Check(field, err)
+	if d < least || d > most {
 		r.Check(field, fmt.Errorf("must be from %s to %s", least, most))
 	}
 	return d

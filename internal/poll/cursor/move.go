@@ -36,7 +36,8 @@ func Move(ctx context.Context, place kafka.Cursor, output *txn.Output, stored []
 	for batch, err := coordinator.Next(ctx); err == nil; batch, err = coordinator.Next(ctx) {
 		batch.Ack(nil)
 	}
-	if <-coordinator.Stop(); !committed.Load() {
+	<-coordinator.Stop()
+	if !committed.Load() {
 		return nil, errors.New("the commit was not confirmed: see where the cursor is with `sluice cursor show`")
 	}
 	return before, nil

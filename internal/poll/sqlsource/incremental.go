@@ -43,7 +43,8 @@ func (c *Incremental) Resolve(ctx context.Context, start cursor.Start) (position
 		if err != nil {
 			return err
 		}
-		if position, err = t.mark(ctx, after); !start.Latest {
+		position, err = t.mark(ctx, after)
+		if !start.Latest {
 			position = start.After
 		}
 		return err

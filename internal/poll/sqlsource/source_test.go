@@ -156,7 +156,8 @@ func TestAStopEndsARunningQuery(t *testing.T) {
 			_, err := polltest.Once(ctx, polltest.Poller(source))
 			ended <- err
 		}()
-		if time.Sleep(100 * time.Millisecond); running != "" {
+		time.Sleep(100 * time.Millisecond)
+		if running != "" {
 			harness.Eventually(t, "the query to start", func() bool { return db.Count(running) == 1 })
 		}
 		stop()

@@ -76,7 +76,8 @@ func ParseCursor(conf *service.ParsedConfig) (*Cursor, error) {
 		Label: label, CommitWith: texts.Optional("commit_with"), Cache: texts.Optional("cache"),
 		Place: kafka.Cursor{Key: label, Topic: texts.Text("topic"), InstanceID: texts.Text("instance_id"), Log: conf.Resources().Logger()},
 	}
-	if texts.Check("instance_id", kafka.CheckInstanceID(c.Place.InstanceID)); texts.Err != nil {
+	texts.Check("instance_id", kafka.CheckInstanceID(c.Place.InstanceID))
+	if texts.Err != nil {
 		return nil, fmt.Errorf("cursor.%w", texts.Err)
 	}
 	switch snapshot, _ := conf.FieldBool("snapshot"); {

@@ -13,7 +13,8 @@ func (e *Error) LineColumn() (line, column int) {
 	source := []rune(e.Source)
 	line, column = 1, 1
 	for _, r := range source[:min(max(e.Position-1, 0), len(source))] {
-		if column++; r == '\n' {
+		column++
+		if r == '\n' {
 			line, column = line+1, 1
 		}
 	}

@@ -64,7 +64,8 @@ func remembered(name string, prepare func(text string) (*Value, error)) Param {
 		if !arg.Is(value.Text) {
 			return arg, nil
 		}
-		if c.SpendBytes(len(arg.Text())); c.prepared[preparedKey{name, arg.Text()}] != nil {
+		c.SpendBytes(len(arg.Text()))
+		if c.prepared[preparedKey{name, arg.Text()}] != nil {
 			return c.prepared[preparedKey{name, arg.Text()}], nil
 		}
 		if !c.Spend(16 * len(arg.Text())) {
@@ -82,7 +83,8 @@ func remembered(name string, prepare func(text string) (*Value, error)) Param {
 			}
 		}
 		c.Spend(steps * weight)
-		if c.preparedWeight += weight; c.prepared == nil || c.preparedWeight > keptWeight {
+		c.preparedWeight += weight
+		if c.prepared == nil || c.preparedWeight > keptWeight {
 			c.prepared, c.preparedWeight = map[preparedKey]*Value{}, weight
 		}
 		c.prepared[preparedKey{name, text}] = prepared

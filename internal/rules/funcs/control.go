@@ -116,7 +116,8 @@ func lookup(c *Context, args []*Value) (*Value, error) {
 	if json == "" {
 		return nil, nil
 	}
-	if c.SpendBytes(len(json)); json != c.lastRow.json {
+	c.SpendBytes(len(json))
+	if json != c.lastRow.json {
 		c.lastRow.json = json
 		c.lastRow.row, _ = c.Parse(json) // it was validated when the table was loaded
 	}

@@ -34,7 +34,8 @@ func date(c *Context, args []*Value) (*Value, error) {
 		zone = args[2].Zone()
 	}
 	for _, l := range layouts {
-		if c.Spend(8); l.yearless {
+		c.Spend(8)
+		if l.yearless {
 			return nil, errYearless()
 		}
 		if t, err := time.ParseInLocation(l.text, text, zone); err == nil {

@@ -83,7 +83,8 @@ func (f *Func) Arity() (least, most int) {
 func (f *Func) Signature() string {
 	names := make([]string, len(f.Params))
 	for i, p := range f.Params {
-		if names[i] = p.Name; p.Variadic {
+		names[i] = p.Name
+		if p.Variadic {
 			names[i] += "..."
 		} else if p.Optional {
 			names[i] += "?"
@@ -101,7 +102,8 @@ func (f *Func) ErrArgument(p *Param, got value.Kind) *fault.Error {
 	if len(f.Params) > 1 && Operators[f.Name] == nil {
 		err.Cause = f.Name + "'s " + p.Name + " must be " + (p.Accepts &^ value.Secret).String() + ", not " + got.String()
 	}
-	switch got &^= value.Nil; {
+	got &^= value.Nil
+	switch {
 	case p.Accepts&value.Any == value.Any:
 		err.Cause = f.Name + " cannot take " + got.String()
 	case p.Accepts == value.Time && got&(value.Text|value.Number) != 0:

@@ -218,7 +218,8 @@ func isIn(c *Context, args []*Value) (*Value, error) {
 	c.Spend(len(collection.Items()) / 4)
 	for _, item := range collection.Items() {
 		kind := item.Value.Kind()
-		if seen |= kind; value.Confusable(x.Kind(), kind) {
+		seen |= kind
+		if value.Confusable(x.Kind(), kind) {
 			confused = kind
 		} else if same, err := c.Equal(x, item.Value); same || err != nil {
 			return value.True, err

@@ -198,7 +198,8 @@ func (p *pattern) expand(dst []byte, with, text string, match []int) ([]byte, er
 	}
 	for {
 		literal, rest, found := strings.Cut(with, "$")
-		if dst = append(dst, literal...); !found {
+		dst = append(dst, literal...)
+		if !found {
 			return dst, nil
 		}
 		var name string

@@ -75,7 +75,8 @@ func (t *Tape) members(i int, closer byte, depth int) int {
 			i = t.skipSpace(i)
 			c = at(src, i)
 		}
-		if i++; c == closer {
+		i++
+		if c == closer {
 			return i
 		}
 		if c != ',' {
@@ -90,7 +91,8 @@ func (t *Tape) container(i int, closer byte, depth int) (end, count int, flags F
 		return -1, 0, 0
 	}
 	outer, spaces, escapedKeys := len(t.open), t.spaces, t.escapedKeys
-	if i++; at(t.src, i) <= ' ' {
+	i++
+	if at(t.src, i) <= ' ' {
 		i = t.skipSpace(i)
 	}
 	if at(t.src, i) == closer {
@@ -121,7 +123,8 @@ func (t *Tape) restOfString(i int) (int, Flags) {
 			if size == 0 {
 				return t.fail(i, "a bad escape"), 0
 			}
-			if flags |= Escaped; isSurrogate(r) {
+			flags |= Escaped
+			if isSurrogate(r) {
 				flags |= Unpaired
 			}
 			i += size
@@ -174,7 +177,8 @@ func numberEnd(src string, i int) int {
 		}
 	}
 	if at(src, end) == '.' {
-		if i, end = end+1, digitsEnd(src, end+1); end == i {
+		i, end = end+1, digitsEnd(src, end+1)
+		if end == i {
 			return -i
 		}
 	}

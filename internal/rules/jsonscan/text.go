@@ -52,7 +52,8 @@ func AppendUnescaped(dst []byte, s string) []byte {
 			return append(dst, s...)
 		}
 		r, size := escape(s[i:])
-		if dst = append(dst, s[:i]...); isSurrogate(r) {
+		dst = append(dst, s[:i]...)
+		if isSurrogate(r) {
 			dst = append(dst, 0xe0|byte(r>>12), 0x80|byte(r>>6)&0x3f, 0x80|byte(r)&0x3f)
 		} else {
 			dst = utf8.AppendRune(dst, r)
@@ -67,7 +68,8 @@ func AppendQuoted(dst []byte, text string) []byte {
 	dst = append(dst, '"')
 	for {
 		i := plainLength(text)
-		if dst = append(dst, text[:i]...); i == len(text) {
+		dst = append(dst, text[:i]...)
+		if i == len(text) {
 			return append(dst, '"')
 		}
 		c := text[i]

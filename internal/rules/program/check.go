@@ -85,7 +85,8 @@ func constant(at int, v *value.Value) *node {
 func (k *checker) node(tree ast.Node) *node {
 	at := tree.Location().From
 	// expr's tree shares the middle of a < b < c, so a short text can stand for a huge tree.
-	if k.nodes++; k.err != nil || k.nodes > 2*MaxNodes {
+	k.nodes++
+	if k.err != nil || k.nodes > 2*MaxNodes {
 		return k.refuse(at, fault.New(fault.Rule, "the expression has more than %d parts", MaxNodes))
 	}
 	switch t := tree.(type) {

@@ -63,7 +63,8 @@ func (k *checker) callOn(at int, f *funcs.Func, trees []ast.Node) *node {
 		} else {
 			args[i] = k.node(tree)
 		}
-		if k.loop = outer; param.Lazy == funcs.PerElement && param.Accepts == value.Bool|value.Nil {
+		k.loop = outer
+		if param.Lazy == funcs.PerElement && param.Accepts == value.Bool|value.Nil {
 			k.condition(args[i])
 		}
 	}
@@ -90,7 +91,8 @@ func (k *checker) call(at int, f *funcs.Func, args ...*node) *node {
 			foldable = false
 		}
 	}
-	if k.lintCall(n); k.err != nil {
+	k.lintCall(n)
+	if k.err != nil {
 		return k.refuse(at, nil)
 	}
 	if f.Check != nil {
@@ -182,7 +184,8 @@ func (k *checker) binary(at int, t *ast.BinaryNode) *node {
 	n := &node{at: at, args: []*node{x, y}, static: static{kinds: value.Bool}}
 	switch t.Operator {
 	case "&&", "and", "||", "or":
-		if n.form = andForm; t.Operator == "||" || t.Operator == "or" {
+		n.form = andForm
+		if t.Operator == "||" || t.Operator == "or" {
 			n.form = orForm
 		}
 		k.condition(x)

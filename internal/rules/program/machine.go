@@ -130,7 +130,8 @@ func (m *Machine) evalLazy(lazy *value.Value, element funcs.Element) (*value.Val
 	if outerFrame.next == nil {
 		outerFrame.next = &frame{}
 	}
-	if m.frame = outerFrame.next; element.Index >= 0 {
+	m.frame = outerFrame.next
+	if element.Index >= 0 {
 		m.element = element
 	}
 	v, err := m.eval(lazy.Payload().(*operand))
@@ -148,7 +149,8 @@ func (m *Machine) run(p *program) (*value.Value, error) {
 		return fromStack(result), nil
 	}
 	failure := m.failure
-	if m.failure, m.frame = nil, own; failure != nil {
+	m.failure, m.frame = nil, own
+	if failure != nil {
 		return nil, failure
 	}
 	if m.Exhausted() {

@@ -41,7 +41,8 @@ func (c *Compiler) child(parent *path, key *value.Value) *path {
 	step := "[" + key.Text() + "]"
 	p := &path{parent: parent, key: key, depth: parent.depth + 1}
 	if key.Is(value.Text) {
-		if step = "." + key.Text(); !utils.IsValidIdentifier(key.Text()) {
+		step = "." + key.Text()
+		if !utils.IsValidIdentifier(key.Text()) {
 			step = "[" + strconv.Quote(key.Text()) + "]"
 		}
 		if key.Text() != "length" && key.Text() != "size" {

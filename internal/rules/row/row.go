@@ -95,7 +95,8 @@ func (r *reader) read(row *value.Value) {
 		r.ids[rule.ID], r.rules = r.place, append(r.rules, rule)
 	}
 	for _, e := range faults {
-		if e.Kind, e.Rule = fault.Rule, rule.ID; rule.ID == "" {
+		e.Kind, e.Rule = fault.Rule, rule.ID
+		if rule.ID == "" {
 			e.Row = r.place
 		}
 	}

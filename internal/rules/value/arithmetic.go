@@ -50,7 +50,8 @@ func calculateSmall(op Operation, x, y *Value) (num, den int64, ok bool) {
 	if op == '*' || op == '/' {
 		p, q := y.num, y.den
 		if op == '/' {
-			if p, q = q, p; q < 0 {
+			p, q = q, p
+			if q < 0 {
 				p, q = -p, -q
 			}
 		}

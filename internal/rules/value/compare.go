@@ -70,7 +70,8 @@ func (a *Arena) equalMembers(x, y *Value, depth int) (bool, error) {
 	}
 	for i, item := range xs {
 		other, ok := ys[i].Value, true
-		if a.SpendBytes(len(item.Key)); item.Key != ys[i].Key {
+		a.SpendBytes(len(item.Key))
+		if item.Key != ys[i].Key {
 			other, ok = y.Field(item.Key)
 		}
 		if same, err := a.equal(item.Value, other, depth); !ok || !same || err != nil {

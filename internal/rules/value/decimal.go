@@ -100,7 +100,8 @@ func (a *Arena) divide(p, q *apd.Decimal) (*Value, error) {
 	d := new(apd.Decimal)
 	condition, err := divisionContext.Quo(d, p, q)
 	if err == nil && !condition.Inexact() {
-		if d.Reduce(d); d.Exponent > p.Exponent-q.Exponent {
+		d.Reduce(d)
+		if d.Exponent > p.Exponent-q.Exponent {
 			_, err = exactContext.Quantize(d, d, p.Exponent-q.Exponent)
 		}
 	}

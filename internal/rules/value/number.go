@@ -123,7 +123,8 @@ func (v *Value) decodeNumber() {
 	if num > math.MaxInt64 || scale >= len(powersOfTen) {
 		return
 	}
-	if v.num, v.den = int64(num), powersOfTen[scale]; len(digits) < len(v.raw) {
+	v.num, v.den = int64(num), powersOfTen[scale]
+	if len(digits) < len(v.raw) {
 		v.num = -v.num
 	}
 }

@@ -59,7 +59,8 @@ func TestArithmeticAgreesWithBigFractions(t *testing.T) {
 			require.NoError(t, err, story)
 			require.Equal(t, want.Cmp(exactly(text)), order, story)
 
-			if got, err = a.Calculate(op, got, number(t, &a, text)); (op == '/' || op == '%') && exactly(text).Sign() == 0 {
+			got, err = a.Calculate(op, got, number(t, &a, text))
+			if (op == '/' || op == '%') && exactly(text).Sign() == 0 {
 				require.EqualError(t, err, "division by zero", story)
 				break
 			}

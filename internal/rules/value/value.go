@@ -118,7 +118,8 @@ func (a *Arena) Text(text string) *Value {
 // TextOrBytes wraps a string that may not be UTF-8.
 func (a *Arena) TextOrBytes(data string) *Value {
 	v := a.Text(data)
-	if a.SpendBytes(len(data)); !utf8.ValidString(data) {
+	a.SpendBytes(len(data))
+	if !utf8.ValidString(data) {
 		v.kind = Bytes
 	}
 	return v
@@ -164,15 +165,18 @@ func (a *Arena) read(src string, node uint32) *Value {
 	case '"':
 		v = a.Text(raw[1 : len(raw)-1])
 		if n.Flags&jsonscan.Escaped != 0 {
-			if v.flags = pending | escaped; n.Flags&jsonscan.Unpaired != 0 {
+			v.flags = pending | escaped
+			if n.Flags&jsonscan.Unpaired != 0 {
 				v.kind = Bytes
 			}
 		}
 	case '[', '{':
-		if v = a.new(Object); raw[0] == '[' {
+		v = a.new(Object)
+		if raw[0] == '[' {
 			v.kind = List
 		}
-		if v.text, v.node, v.flags = src, node, pending; n.Flags&jsonscan.Spaced != 0 {
+		v.text, v.node, v.flags = src, node, pending
+		if n.Flags&jsonscan.Spaced != 0 {
 			v.flags |= spaced
 		}
 	default:
