@@ -15,7 +15,7 @@ import (
 // and has no way to spell a repeated header or to tell an empty key from none.
 type envelope struct {
 	context.Context
-	origin   *record.Source
+	origin   *record.Entry
 	headers  []record.Header
 	emptyKey bool
 }
@@ -40,7 +40,7 @@ func envelopeOf(msg *service.Message) *envelope {
 
 func isEmptyKey(key []byte) bool { return key != nil && len(key) == 0 }
 
-func messagesOf(ctx context.Context, sources []*record.Source) service.MessageBatch {
+func messagesOf(ctx context.Context, sources []*record.Entry) service.MessageBatch {
 	batch := make(service.MessageBatch, len(sources))
 	envelopes := make([]envelope, len(sources))
 	var topic any // boxed once for a run of records, not once for each
@@ -69,11 +69,11 @@ func messagesOf(ctx context.Context, sources []*record.Source) service.MessageBa
 func Read(msg *service.Message) record.Record {
 	e := envelopeOf(msg)
 	rec := record.Record{
-		Source:  e.origin,
-		Headers: editedHeaders(msg, e.headers),
-		Target:  metaText(msg, record.MetaTarget),
-		Rule:    metaText(msg, record.MetaRule),
-		Err:     msg.GetError(),
+		Original: e.origin,
+		Headers:  editedHeaders(msg, e.headers),
+		Target:   metaText(msg, record.MetaTarget),
+		Rule:     metaText(msg, record.MetaRule),
+		Err:      msg.GetError(),
 	}
 	if key := metaText(msg, record.MetaKey); key != "" || e.emptyKey {
 		rec.Key = []byte(key)
@@ -88,8 +88,8 @@ func Read(msg *service.Message) record.Record {
 
 // Position gives the topic, partition, offset and time that a single message's metadata names. Unlike Source, it
 // follows a processor that sets them, and serves for the messages of other Kafka inputs.
-func Position(msg *service.Message) record.Source {
-	at := record.Source{Topic: Topic(msg)}
+func Position(msg *service.Message) record.Entry {
+	at := record.Entry{Topic: Topic(msg)}
 	partition, _ := metaInt(msg, record.MetaPartition)
 	at.Partition = int32(partition)
 	at.Offset, _ = metaInt(msg, record.MetaOffset)

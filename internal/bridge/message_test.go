@@ -14,8 +14,8 @@ import (
 	"github.com/sluice/sluice/internal/record"
 )
 
-func messageOf(source *record.Source) *service.Message {
-	return bridge.Emit(context.Background(), []*record.Source{source}, false)[0]
+func messageOf(source *record.Entry) *service.Message {
+	return bridge.Emit(context.Background(), []*record.Entry{source}, false)[0]
 }
 
 func randomRecord(rng *rand.Rand) (rec record.Record) {
@@ -32,21 +32,21 @@ func TestAMessageCarriesARecordAsExactlyAsAPack(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
 		read := randomRecord(rng)
-		source := &record.Source{Topic: "in", Partition: 2, Offset: 7, Timestamp: time.UnixMilli(5), Key: read.Key, Value: read.Value, Headers: read.Headers}
-		packed := bridge.PackOf(bridge.Emit(context.Background(), []*record.Source{source}, true)[0]).Records[0]
+		source := &record.Entry{Topic: "in", Partition: 2, Offset: 7, Timestamp: time.UnixMilli(5), Key: read.Key, Value: read.Value, Headers: read.Headers}
+		packed := bridge.PackOf(bridge.Emit(context.Background(), []*record.Entry{source}, true)[0]).Records[0]
 		msg := messageOf(source)
 		require.Equal(t, packed, bridge.Read(msg))
-		require.Equal(t, record.Source{Topic: "in", Partition: 2, Offset: 7, Timestamp: time.UnixMilli(5)}, bridge.Position(msg))
+		require.Equal(t, record.Entry{Topic: "in", Partition: 2, Offset: 7, Timestamp: time.UnixMilli(5)}, bridge.Position(msg))
 
 		result := randomRecord(rng)
-		result.Source, result.Target, result.Rule = source, "out", "clean"
+		result.Original, result.Target, result.Rule = source, "out", "clean"
 		require.Equal(t, result, bridge.Read(bridge.Write(msg, &packed, &result)))
 	}
 }
 
 func TestEditsToMetadataReachTheHeaders(t *testing.T) {
 	header := func(key, value string) record.Header { return record.Header{Key: key, Value: []byte(value)} }
-	msg := messageOf(&record.Source{Topic: "in", Headers: []record.Header{
+	msg := messageOf(&record.Entry{Topic: "in", Headers: []record.Header{
 		header("kept", "1"), header("changed", "1"), header("token", "secret"), header("kept", "2"), header("changed", "2"),
 	}})
 	msg.MetaDelete("token")
@@ -55,7 +55,7 @@ func TestEditsToMetadataReachTheHeaders(t *testing.T) {
 }
 
 func TestAValueThatCannotBeEncodedFailsItsRecord(t *testing.T) {
-	msg := messageOf(&record.Source{Topic: "in", Value: []byte("{}")})
+	msg := messageOf(&record.Entry{Topic: "in", Value: []byte("{}")})
 	msg.SetStructured(map[string]any{"n": math.NaN()})
 	require.ErrorContains(t, bridge.Read(msg).Err, "NaN")
 }

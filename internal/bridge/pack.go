@@ -46,7 +46,7 @@ func Repack(msg *service.Message, pack *Pack) *service.Message {
 }
 
 // Emit gives the messages in which an input sends sources on. Each has ctx behind its own context.
-func Emit(ctx context.Context, sources []*record.Source, packed bool) service.MessageBatch {
+func Emit(ctx context.Context, sources []*record.Entry, packed bool) service.MessageBatch {
 	if !packed {
 		return messagesOf(ctx, sources)
 	}

@@ -11,7 +11,7 @@ import (
 var errNotJSON = errors.New("the value cannot be written as JSON: it holds NaN or an infinity")
 
 // valueOf gives a message's content, and nil for a tombstone, which Benthos cannot tell from an empty value.
-func valueOf(msg *service.Message, origin *record.Source) ([]byte, error) {
+func valueOf(msg *service.Message, origin *record.Entry) ([]byte, error) {
 	value, err := msg.AsBytes()
 	if err != nil || len(value) > 0 {
 		return value, err

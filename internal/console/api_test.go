@@ -58,7 +58,7 @@ func (f *fixture) set(name string, value float64) {
 func (f *fixture) pass(topic, value string) []record.Record {
 	batch := f.stages[0].Begin()
 	defer batch.End()
-	return batch.Apply(nil, &rules.Input{Record: record.From(&record.Source{Topic: topic, Value: []byte(value)})})
+	return batch.Apply(nil, &rules.Input{Record: record.From(&record.Entry{Topic: topic, Value: []byte(value)})})
 }
 
 func (f *fixture) call(method, path, body string) *httptest.ResponseRecorder {

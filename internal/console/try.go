@@ -94,8 +94,8 @@ func (t *try) rows(live []rules.Rule) []byte {
 	return encode(rows)
 }
 
-func (t *try) source() *record.Source {
-	return &record.Source{
+func (t *try) source() *record.Entry {
+	return &record.Entry{
 		Topic: t.Topic, Key: bytesOf(t.Key), Value: bytesOf(t.Value), Timestamp: time.Now(),
 		Headers: convert(t.Headers, func(h header) record.Header { return record.Header{Key: h.Key, Value: bytesOf(h.Value)} }),
 	}

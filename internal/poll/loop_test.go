@@ -55,7 +55,7 @@ func play(t *testing.T, interval string, length time.Duration, poller *poll.Poll
 		})
 		ctx, cancel := context.WithTimeout(t.Context(), length)
 		defer cancel()
-		o.err = poller.Run(ctx, func(ctx context.Context, rows []*record.Source) error {
+		o.err = poller.Run(ctx, func(ctx context.Context, rows []*record.Entry) error {
 			var batch []string
 			for _, row := range rows {
 				batch = append(batch, string(row.Value))

@@ -22,7 +22,7 @@ type Source interface {
 }
 
 // Deliver takes a batch of rows, which is never empty. It may block. A failure fails the poll.
-type Deliver func(ctx context.Context, rows []*record.Source) error
+type Deliver func(ctx context.Context, rows []*record.Entry) error
 
 // Poller polls a source on a schedule.
 type Poller struct {

@@ -16,7 +16,7 @@ const (
 	progressEvery    = 10 * time.Second
 )
 
-type batch = []*record.Source
+type batch = []*record.Entry
 
 // Rows gathers the rows of one poll into batches or a snapshot, and watches that the poll makes progress.
 type Rows struct {
@@ -96,7 +96,7 @@ func (r *Rows) flush() error {
 	if len(r.ends) == 0 {
 		return nil
 	}
-	sources, rows := make([]record.Source, len(r.ends)), make(batch, len(r.ends))
+	sources, rows := make([]record.Entry, len(r.ends)), make(batch, len(r.ends))
 	start := 0
 	for i, end := range r.ends {
 		sources[i].Value = r.data[start:end:end]

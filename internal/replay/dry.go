@@ -37,5 +37,5 @@ func (dryShare) Commit(context.Context, txn.Progress) error { return nil }
 func (s dryShare) Committed(progress txn.Progress)          { s.Rows.Committed(progress.State.Value) }
 
 func (dryShare) Progress(positions map[txn.Lane]txn.Position) txn.Progress {
-	return txn.Progress{State: &record.Source{Value: positions[txn.Lane{}].Cursor}}
+	return txn.Progress{State: &record.Entry{Value: positions[txn.Lane{}].Cursor}}
 }

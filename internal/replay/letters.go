@@ -14,7 +14,7 @@ type letters struct {
 	*Replay
 	at      position
 	extent  kafka.Extent
-	fetched []*record.Source
+	fetched []*record.Entry
 	after   int64 // the offset that follows fetched
 }
 
@@ -27,7 +27,7 @@ func (l *letters) Read(ctx context.Context, limit int) (txn.Chunk, error) {
 	taken := l.fetched[:min(limit, len(l.fetched))]
 	l.fetched = l.fetched[len(taken):]
 
-	var sources []*record.Source
+	var sources []*record.Entry
 	var places []int // of each source in taken
 	for i, letter := range taken {
 		if origin, err := txn.Origin(letter); err == nil && l.job.owns(letter, origin) {

@@ -22,7 +22,7 @@ type Job struct {
 }
 
 // owns keeps a replay from the letters of a job that shares the topic: this one may have written their results.
-func (j Job) owns(letter, origin *record.Source) bool {
+func (j Job) owns(letter, origin *record.Entry) bool {
 	name := txn.JobOf(letter)
 	return j.Reads(origin.Topic) && (name == j.Name || name == "")
 }

@@ -52,7 +52,7 @@ func (s *Ruleset) Explain(in *Input) Explanation {
 	r.tracer.arena.Reset(value.MaxSteps)
 	r.machine.Trace = r.tracer.read
 	e := Explanation{Results: r.Apply(nil, in)}
-	if len(e.Results) == 1 && r.tracer.failed {
+	if len(e.Results) == 1 && e.Results[0].Err != nil {
 		e.Err, e.Results = fault.From(e.Results[0].Err), nil
 	}
 	traced := r.tracer.steps
@@ -73,7 +73,6 @@ type tracer struct {
 	steps  []Step
 	column string
 	reads  []Read // of the rule in hand
-	failed bool
 
 	arena value.Arena // see display
 	spent bool
@@ -87,7 +86,7 @@ func (t *tracer) enter(column string) {
 
 func (t *tracer) finish(rule *rule, verdict Verdict, results int) {
 	t.steps = append(t.steps, Step{Rule: rule.ID, Verdict: verdict, Results: results, Reads: t.reads})
-	t.reads, t.failed = nil, verdict == Failed
+	t.reads = nil
 }
 
 func (t *tracer) read(expr string, v *value.Value) {

@@ -45,7 +45,7 @@ func compile(t testing.TB, rows ...row) *rules.Ruleset {
 }
 
 func input(value string) *rules.Input {
-	source := &record.Source{Topic: "events", Partition: 3, Offset: 42, Timestamp: time.UnixMilli(1740844800250), Key: []byte("k"), Value: []byte(value)}
+	source := &record.Entry{Topic: "events", Partition: 3, Offset: 42, Timestamp: time.UnixMilli(1740844800250), Key: []byte("k"), Value: []byte(value)}
 	return &rules.Input{Record: record.From(source), Tables: tables}
 }
 

@@ -51,7 +51,7 @@ func (j job) compile(t testing.TB) (*rules.Ruleset, []*rules.Input) {
 	require.NoError(t, err)
 	var inputs []*rules.Input
 	for _, r := range j.Records {
-		source := &record.Source{Topic: r.Topic, Key: bytesOf(r.Key), Value: bytesOf(r.Value)}
+		source := &record.Entry{Topic: r.Topic, Key: bytesOf(r.Key), Value: bytesOf(r.Value)}
 		inputs = append(inputs, &rules.Input{Record: record.From(source), Tables: tables})
 	}
 	return set, inputs

@@ -119,7 +119,7 @@ func TestEndlessDistinctTopicsAndPatternsHoldBoundedMemory(t *testing.T) {
 		return heldBy(func() any {
 			runner, in := set.NewRunner(), input("")
 			for i := range records {
-				in.At = &record.Source{Topic: fmt.Sprintf("%0100d", i), Offset: int64(min(i, 2999))}
+				in.At = &record.Entry{Topic: fmt.Sprintf("%0100d", i), Offset: int64(min(i, 2999))}
 				require.NoError(t, runner.Apply(nil, in)[0].Err)
 			}
 			return runner

@@ -16,21 +16,34 @@ const (
 // Input is a record with all that rules can see of it.
 type Input struct {
 	Record record.Record
-	At     *record.Source        // its topic, partition, offset and time; if nil, those of Record.Source
-	Meta   func() map[string]any // called if a rule reads `meta`; if nil, it is what kafka_txn would have set
+	At     *record.Entry         // its topic, partition, offset and time; if nil, those of Record.Original
+	Meta   func() map[string]any // called if a rule reads `meta`; if nil, it is the record's own metadata
 	Tables Tables
+
+	RulesVersion string // of the earlier rules that made Record, if any did
 }
 
-var nowhere record.Source
+var nowhere record.Entry
 
-func (in *Input) position() *record.Source {
+func (in *Input) position() *record.Entry {
 	switch {
 	case in.At != nil:
 		return in.At
-	case in.Record.Source != nil:
-		return in.Record.Source
+	case in.Record.Original != nil:
+		return in.Record.Original
 	}
 	return &nowhere
+}
+
+func (in *Input) metadata() map[string]any {
+	if in.Meta != nil {
+		return in.Meta()
+	}
+	meta, at := map[string]any{}, in.position()
+	set := func(key string, value any) { meta[key] = value }
+	record.PositionMetadata(at, set)
+	in.Record.Metadata(at.Topic != "", in.RulesVersion, set)
+	return meta
 }
 
 // Runner applies a ruleset. It is for one goroutine at a time, and worth keeping for as long as the ruleset.
@@ -40,10 +53,11 @@ type Runner struct {
 	tally   tally
 	tracer  *tracer
 
-	topic  string // of the last record: they come in runs
-	groups []group
+	topic string // of the last record: they come in runs
+	rules topicRules
 
 	// Of the record in hand:
+	input       *Input
 	record      record.Record
 	results     []record.Record // those of earlier records, and from start on its own
 	start       int
@@ -56,33 +70,40 @@ type Runner struct {
 
 // NewRunner gives a runner of these rules.
 func (s *Ruleset) NewRunner() *Runner {
-	return &Runner{
+	r := &Runner{
 		set:        s,
 		machine:    s.compiler.NewMachine(),
 		tally:      tally{counts: make([]Counts, len(s.rules))},
-		groups:     s.index.rulesFor("").enabled,
+		rules:      s.index.rulesFor(""),
 		topicNames: map[string]string{},
 	}
+	r.machine.Meta = func() map[string]any { return r.input.metadata() }
+	return r
 }
 
-// Apply appends the record's results to dst: none if it is dropped, and if a rule fails, only the record itself,
-// with Rule and Err (an *Error) set. Results stay valid for good.
+// Apply appends the record's results to dst, and none if it is dropped. If a rule fails, or no rule names the record's
+// topic, it appends only the record itself, with Rule and Err (an *Error) set. Results stay valid for good.
 func (r *Runner) Apply(dst []record.Record, in *Input) []record.Record {
 	at := in.position()
 	if at.Topic != r.topic {
-		r.topic, r.groups = at.Topic, r.set.index.rulesFor(at.Topic).enabled
+		r.topic, r.rules = at.Topic, r.set.index.rulesFor(at.Topic)
 	}
-	r.record, r.results, r.start, r.resultBytes = in.Record, dst, len(dst), 0
+	if r.rules.noRule != nil {
+		failed := in.Record
+		failed.Rule, failed.Err = "", r.rules.noRule
+		return append(dst, failed)
+	}
+	r.input, r.record, r.results, r.start, r.resultBytes = in, in.Record, dst, len(dst), 0
 	r.machine.Tables = in.Tables
-	r.machine.Begin(&r.record, at, in.Meta)
+	r.machine.Begin(&r.record, at)
 
-	for i := range r.groups {
-		if stopped := r.applyRules(r.candidates(&r.groups[i])); stopped {
+	for i := range r.rules.enabled {
+		if stopped := r.applyRules(r.candidates(&r.rules.enabled[i])); stopped {
 			break
 		}
 	}
 	r.tally.commit()
-	dst, r.results = r.results, nil
+	dst, r.results, r.input = r.results, nil, nil
 	return dst
 }
 

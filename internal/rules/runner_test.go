@@ -28,7 +28,7 @@ func TestAMissingFieldDoesNotMatchAndTextForANumberFails(t *testing.T) {
 		row{"id": "big", "source_topic": "event*", "filter": "this.amount > 900", "target_topic": "alerts", "target_key": "this.user.id"})
 
 	click := input(`{"event_id":"e1","type":"click","user":{"id":7}}`)
-	assert.Equal(t, []record.Record{{Source: click.Record.Source, Rule: "clean", Target: "clean.click", Key: []byte("7"), Value: []byte(`{"id":"e1","uid":7}`)}}, apply(set, click))
+	assert.Equal(t, []record.Record{{Original: click.Record.Original, Rule: "clean", Target: "clean.click", Key: []byte("7"), Value: []byte(`{"id":"e1","uid":7}`)}}, apply(set, click))
 	assert.Empty(t, apply(set, input(`{"type":"heartbeat"}`)))
 	assert.ErrorContains(t, failure(t, set, input(`{"type":"click","amount":"950"}`)), `rule "big", filter at 1:13: cannot compare text with a number (this.amount is text)`)
 }
@@ -93,7 +93,7 @@ func TestAFailureTakesBackEveryResultOfItsRecordOnly(t *testing.T) {
 	runner := compile(t, row{"id": "a", "target_topic": "t", "target_key": `"x"`}, row{"id": "b", "explode": "this", "transform": "1 / item"}).NewRunner()
 	results := runner.Apply(runner.Apply(nil, input(`[1,2]`)), input(`[4,0]`))
 	assert.Equal(t, []string{"[1,2]", "1", "0.5", "[4,0]"}, values(results))
-	assert.Equal(t, record.Record{Source: results[3].Source, Key: []byte("k"), Value: []byte("[4,0]"), Rule: "b", Err: results[3].Err}, results[3])
+	assert.Equal(t, record.Record{Original: results[3].Original, Key: []byte("k"), Value: []byte("[4,0]"), Rule: "b", Err: results[3].Err}, results[3])
 
 	counts := map[string]rules.Counts{}
 	runner.DrainCounts(func(rule string, c rules.Counts) { counts[rule] = c })
@@ -148,9 +148,14 @@ func TestSourceTopics(t *testing.T) {
 	runner := set.NewRunner()
 	for topic, want := range map[string][]string{"a.b": {"exact", "glob"}, "ab": {"glob"}, "a/b": {"glob"}, "a.bc": nil, "A.B": nil, "c": nil, "": nil} {
 		in := input("")
-		in.At = &record.Source{Topic: topic}
-		assert.Equal(t, want, ruleIDs(runner.Apply(nil, in)), topic)
-		assert.Equal(t, want != nil || topic == "c", set.Names(topic), topic)
+		in.At = &record.Entry{Topic: topic}
+		results, named := runner.Apply(nil, in), want != nil || topic == "c"
+		assert.Equal(t, named, set.Names(topic), topic)
+		if named {
+			assert.Equal(t, want, ruleIDs(results), topic)
+		} else if assert.Len(t, results, 1, topic) {
+			assert.Equal(t, fault.NoRule, fault.From(results[0].Err).Kind, topic)
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/rules/fault"
 )
 
@@ -20,7 +21,7 @@ func checkSourceTopic(pattern string) *Error {
 		return fault.New(fault.Rule, "this looks like a regular expression").Hinted(onlyStars).At(i)
 	}
 	for i, r := range pattern {
-		if r == '*' || isTopicCharacter(r) {
+		if r == '*' || record.IsTopicCharacter(r) {
 			continue
 		}
 		err := errTopicCharacter(r).At(i) // all before it is ASCII
@@ -32,16 +33,27 @@ func checkSourceTopic(pattern string) *Error {
 		}
 		return err
 	}
-	if len(strings.ReplaceAll(pattern, "*", "")) > maxTopicName {
+	if len(strings.ReplaceAll(pattern, "*", "")) > record.MaxTopicLength {
 		return errTopicLength()
 	}
 	return nil
+}
+
+// errNoRule fails a record that no rule is for. To drop it instead would lose the records of a new topic in silence.
+func errNoRule(topic string) *Error {
+	if topic == "" {
+		return fault.New(fault.NoRule, "the record has no topic, and every rule has a source_topic").
+			Hinted("set @%s, or leave a rule's source_topic unset", record.MetaTopic)
+	}
+	return fault.New(fault.NoRule, "no rule names the topic %q", topic).
+		Hinted("add one with that source_topic; a disabled one drops its records")
 }
 
 // topicRules are the rules of one topic, in order.
 type topicRules struct {
 	all     []*rule
 	enabled []group
+	noRule  *Error // fails each record, where there is no rule at all
 }
 
 // topicIndex finds a topic's rules, so that those of other topics cost its records nothing.
@@ -82,6 +94,9 @@ func (x *topicIndex) rulesFor(topic string) topicRules {
 	}
 	slices.SortFunc(found.all, func(a, b *rule) int { return a.number - b.number })
 	found.enabled = groupRules(slices.DeleteFunc(slices.Clone(found.all), func(r *rule) bool { return !r.Enabled }))
+	if len(found.all) == 0 {
+		found.noRule = errNoRule(topic)
+	}
 	if x.cache == nil || x.cached > mostCached {
 		x.cache, x.cached = map[string]topicRules{}, 0
 	}

@@ -5,15 +5,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/rules/fault"
 	"github.com/sluice/sluice/internal/rules/program"
 )
-
-const maxTopicName = 249
-
-func isTopicCharacter(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '.' || r == '_' || r == '-'
-}
 
 func errTopicCharacter(r rune) *Error {
 	err := fault.New(fault.Rule, "a topic's name cannot hold %q", r)
@@ -24,7 +19,7 @@ func errTopicCharacter(r rune) *Error {
 }
 
 func errTopicLength() *Error {
-	return fault.New(fault.Topic, "a topic's name has at most %d characters", maxTopicName)
+	return fault.New(fault.Topic, "a topic's name has at most %d characters", record.MaxTopicLength)
 }
 
 func errNullAsText() *Error {
@@ -48,7 +43,7 @@ func compileTargetTopic(compiler *program.Compiler, template string, column prog
 	offset := func(rest string) int { return utf8.RuneCountInString(template[:len(template)-len(rest)]) }
 	for rest := template; ; {
 		text, inside, found := strings.Cut(rest, "{{")
-		if i := strings.IndexFunc(text, func(r rune) bool { return !isTopicCharacter(r) }); i >= 0 {
+		if i := strings.IndexFunc(text, func(r rune) bool { return !record.IsTopicCharacter(r) }); i >= 0 {
 			r, _ := utf8.DecodeRuneInString(text[i:])
 			if err = errTopicCharacter(r).At(offset(rest) + i); err.Hint == "" {
 				err.Hint = computedPart
@@ -115,14 +110,14 @@ func closingBraces(text string) int {
 // checkTopicName never quotes the name, which may come from a record.
 func checkTopicName(name string) *Error {
 	switch {
-	case len(name) > maxTopicName:
+	case record.LegalTopic(name):
+		return nil
+	case len(name) > record.MaxTopicLength:
 		return errTopicLength()
-	case name == "" || name == "." || name == "..":
+	case strings.Trim(name, ".") == "":
 		return fault.New(fault.Topic, "the topic's name is empty")
-	case strings.ContainsFunc(name, func(r rune) bool { return !isTopicCharacter(r) }):
-		return fault.New(fault.Topic, "the topic's name is illegal: it has a character other than letters, digits, '.', '_' and '-'")
 	}
-	return nil
+	return fault.New(fault.Topic, "the topic's name is illegal: it has a character other than letters, digits, '.', '_' and '-'")
 }
 
 // targetTopic computes a topic's name. Names are kept, so that the usual few cost neither a check nor an allocation.
@@ -143,7 +138,7 @@ func (r *Runner) targetTopic(parts []topicPart) (string, error) {
 			return "", program.Blame(fault.New(fault.Topic, "a part of the topic's name is nil"), part.expr, v)
 		case !v.Is(topicPartKinds):
 			return "", program.Blame(program.ErrResult(topicPartKinds, v.Kind()), part.expr, v)
-		case len(v.Text()) > maxTopicName:
+		case len(v.Text()) > record.MaxTopicLength:
 			return "", program.Blame(errTopicLength(), part.expr, v)
 		}
 		name = append(name, v.Text()...)

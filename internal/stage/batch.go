@@ -108,7 +108,7 @@ func (b *Batch) Apply(dst []record.Record, in *rules.Input) []record.Record {
 	if in.Record.Err != nil {
 		return append(dst, in.Record)
 	}
-	at := cmp.Or(in.At, in.Record.Source)
+	at := cmp.Or(in.At, in.Record.Original)
 	if b.run.records == 0 || at.Topic != b.run.topic {
 		b.endRun()
 		b.run.topic, b.refusal = at.Topic, b.refusalOf(at.Topic)

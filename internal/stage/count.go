@@ -47,7 +47,7 @@ func (r *run) reset() {
 	clear(r.failures)
 }
 
-func (r *run) count(at *record.Source, results []record.Record) {
+func (r *run) count(at *record.Entry, results []record.Record) {
 	r.records++
 	switch {
 	case len(results) == 0:

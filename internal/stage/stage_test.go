@@ -69,7 +69,7 @@ func send(source snapshottest.Source, data string) {
 
 func applyTo(batch *stage.Batch, topic string, values ...string) (results []record.Record) {
 	for i, value := range values {
-		source := &record.Source{Topic: topic, Offset: int64(i), Value: []byte(value)}
+		source := &record.Entry{Topic: topic, Offset: int64(i), Value: []byte(value)}
 		results = batch.Apply(results, &rules.Input{Record: record.From(source)})
 	}
 	return results
@@ -246,7 +246,7 @@ func TestRecordsFlowWhileAMillionRowsReload(t *testing.T) {
 
 func TestTryUsesTheLiveTablesAndNoSecret(t *testing.T) {
 	f := start(t, `[{"id": "hash", "transform": "hmacSHA256(this.id, secret('pepper'))"}]`, `[{"id": 1, "why": "spam"}]`)
-	source := &record.Source{Topic: "in", Value: []byte(`{"id": 1}`)}
+	source := &record.Entry{Topic: "in", Value: []byte(`{"id": 1}`)}
 
 	edited, err := f.Try([]byte(`[{"id": "why", "transform": "lookup('blocked', this.id).why"}]`), source)
 	require.NoError(t, err)

@@ -37,7 +37,7 @@ const StandInSecret = "stand-in"
 
 // Try shows what rows, a JSON array of rules, make of a record, with the tables in force; nil rows are the rules in
 // force. It changes and counts nothing. If the rows are refused, the error is a rules.Errors.
-func (s *Stage) Try(rows []byte, source *record.Source) (rules.Explanation, error) {
+func (s *Stage) Try(rows []byte, source *record.Entry) (rules.Explanation, error) {
 	state := s.gate.State()
 	if len(state.Tables) < len(s.config.Tables) || rows == nil && state.Rules == nil {
 		return rules.Explanation{}, fmt.Errorf("still waiting for %s", s.gate.Awaited())
@@ -58,7 +58,7 @@ func (s *Stage) Try(rows []byte, source *record.Source) (rules.Explanation, erro
 }
 
 // Explain says what a stage would make of a record, and why.
-func Explain(set *rules.Ruleset, tables rules.Tables, source *record.Source) rules.Explanation {
+func Explain(set *rules.Ruleset, tables rules.Tables, source *record.Entry) rules.Explanation {
 	if !set.Names(source.Topic) {
 		return rules.Explanation{Err: Unnamed(source.Topic)}
 	}

@@ -60,8 +60,8 @@ func (b *Batch) Stage(results []Result) {
 // Ack says that every result of the batch is staged or, with an error, that the batch must be read again.
 func (b *Batch) Ack(err error) { b.epoch.ack(b, err) }
 
-func sourcesCost(sources []*record.Source) int {
-	cost := len(sources) * int(unsafe.Sizeof(record.Source{})+unsafe.Sizeof(record.Record{}))
+func sourcesCost(sources []*record.Entry) int {
+	cost := len(sources) * int(unsafe.Sizeof(record.Entry{})+unsafe.Sizeof(record.Record{}))
 	for _, source := range sources {
 		cost += payloadSize(source)
 	}
@@ -76,7 +76,7 @@ func resultsCost(results []Result) int {
 	return cost
 }
 
-func payloadSize(r *record.Source) int {
+func payloadSize(r *record.Entry) int {
 	size := len(r.Key) + len(r.Value)
 	for _, header := range r.Headers {
 		size += len(header.Key) + len(header.Value)

@@ -46,7 +46,7 @@ func deadLetter(failed *Result, to *Output, job string, now time.Time) Result {
 		record.Header{Key: headerJob, Value: []byte(job)},
 	)
 	return Result{
-		Record: record.Source{Topic: to.DeadLetterTopic, Key: source.Key, Value: source.Value, Headers: headers, Timestamp: now},
+		Record: record.Entry{Topic: to.DeadLetterTopic, Key: source.Key, Value: source.Value, Headers: headers, Timestamp: now},
 		Source: source, Output: to, letter: true,
 	}
 }
@@ -75,7 +75,7 @@ func loggable(err error) string {
 	return "a processor has flagged it"
 }
 
-func letterValues(letter *record.Source) map[string]string {
+func letterValues(letter *record.Entry) map[string]string {
 	values := map[string]string{}
 	for _, header := range letter.Headers {
 		values[header.Key] = string(header.Value)
@@ -84,10 +84,10 @@ func letterValues(letter *record.Source) map[string]string {
 }
 
 // JobOf gives the job that wrote a dead letter. It is empty for an input that has no coordinator.
-func JobOf(letter *record.Source) string { return letterValues(letter)[headerJob] }
+func JobOf(letter *record.Entry) string { return letterValues(letter)[headerJob] }
 
 // Origin gives the record that a dead letter was made of, as it was read.
-func Origin(letter *record.Source) (*record.Source, error) {
+func Origin(letter *record.Entry) (*record.Entry, error) {
 	values := letterValues(letter)
 	var numbers [3]int64
 	for i, name := range [...]string{headerPartition, headerOffset, headerTimestamp} {
@@ -97,14 +97,14 @@ func Origin(letter *record.Source) (*record.Source, error) {
 				letter.Topic, letter.Partition, letter.Offset, name)
 		}
 	}
-	return &record.Source{
+	return &record.Entry{
 		Topic: values[headerTopic], Partition: int32(numbers[0]), Offset: numbers[1], Timestamp: time.UnixMilli(numbers[2]),
 		Key: letter.Key, Value: letter.Value, Headers: ownHeaders(letter, 0),
 	}, nil
 }
 
 // LetterError gives why the record in a dead letter failed.
-func LetterError(letter *record.Source) string { return letterValues(letter)[headerError] }
+func LetterError(letter *record.Entry) string { return letterValues(letter)[headerError] }
 
 // Cause gives why a result is a dead letter, or false if it is none.
 func (r *Result) Cause() (string, bool) {
@@ -116,7 +116,7 @@ func (r *Result) Cause() (string, bool) {
 }
 
 // ownHeaders leaves out the headers of an earlier dead letter, so that they do not pile up.
-func ownHeaders(r *record.Source, room int) []record.Header {
+func ownHeaders(r *record.Entry, room int) []record.Header {
 	headers := append(make([]record.Header, 0, len(r.Headers)+room), r.Headers...)
 	return slices.DeleteFunc(headers, func(h record.Header) bool { return slices.Contains(letterHeaders, h.Key) })
 }

@@ -14,20 +14,20 @@ import (
 
 func header(key, value string) record.Header { return record.Header{Key: key, Value: []byte(value)} }
 
-var original = record.Source{
+var original = record.Entry{
 	Topic: "events", Partition: 3, Offset: 42, Timestamp: time.UnixMilli(1_600_000_000_123),
 	Key: []byte("k"), Headers: []record.Header{header("a", "1"), header("a", "2"), {Key: "null"}},
 }
 
 // storedLetter is format 1. Every later release must read it.
-var storedLetter = record.Source{Topic: "dead", Timestamp: start, Key: []byte("k"), Headers: []record.Header{
+var storedLetter = record.Entry{Topic: "dead", Timestamp: start, Key: []byte("k"), Headers: []record.Header{
 	header("a", "1"), header("a", "2"), {Key: "null"},
 	header("sluice_error", "broken"), header("sluice_rule", "clean"), header("sluice_topic", "events"),
 	header("sluice_partition", "3"), header("sluice_offset", "42"), header("sluice_timestamp_ms", "1600000000123"),
 	header("sluice_job", "etl"),
 }}
 
-func letterOf(source *record.Source, cause error) record.Source {
+func letterOf(source *record.Entry, cause error) record.Entry {
 	return deadLetter(&Result{Source: source, Rule: "clean", Err: cause}, &Output{DeadLetterTopic: "dead"}, "etl", start).Record
 }
 

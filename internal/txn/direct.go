@@ -25,8 +25,8 @@ func NewDirect(output *Output, log telemetry.Logger, meter *telemetry.Meter) *Di
 
 // Write commits, for every source, all its results or its dead letter. With an error, it commits all or nothing.
 func (d *Direct) Write(ctx context.Context, results []Result) error {
-	var sources []*record.Source
-	seen := map[*record.Source]bool{}
+	var sources []*record.Entry
+	seen := map[*record.Entry]bool{}
 	for i := range results {
 		if source := results[i].Source; !seen[source] {
 			sources, seen[source] = append(sources, source), true
@@ -42,7 +42,7 @@ func (d *Direct) Write(ctx context.Context, results []Result) error {
 	}
 }
 
-func (d *Direct) write(ctx context.Context, sources []*record.Source, results []Result) error {
+func (d *Direct) write(ctx context.Context, sources []*record.Entry, results []Result) error {
 	p, err := d.writer.plan(ctx, sources, results)
 	if err == nil && (p.stop != nil || len(p.results) == 0) {
 		return p.stop

@@ -40,7 +40,7 @@ type Position struct {
 // Chunk is the next records of one lane. One with no sources only moves the position.
 type Chunk struct {
 	Lane    Lane
-	Sources []*record.Source
+	Sources []*record.Entry
 	// After gives the position that follows the first n sources. It is called later, on another goroutine, with
 	// an n of len(Sources) or from 1 up.
 	After  func(n int) Position
@@ -92,7 +92,7 @@ type Member struct {
 type Progress struct {
 	Member  Member
 	Offsets []Offset
-	State   *record.Source // a record to produce, such as a cursor, or nil. The one offset is then set to follow it
+	State   *record.Entry // a record to produce, such as a cursor, or nil. The one offset is then set to follow it
 }
 
 // Offset is a lane's position as a consumer group stores it.

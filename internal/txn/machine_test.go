@@ -17,9 +17,9 @@ var (
 )
 
 func batchOf(lane Lane, from, to int64) *Batch {
-	var sources []*record.Source
+	var sources []*record.Entry
 	for offset := from; offset < to; offset++ {
-		sources = append(sources, &record.Source{Topic: lane.Topic, Partition: lane.Partition, Offset: offset, Value: make([]byte, 100)})
+		sources = append(sources, &record.Entry{Topic: lane.Topic, Partition: lane.Partition, Offset: offset, Value: make([]byte, 100)})
 	}
 	return &Batch{Chunk: simChunk(lane, sources), sentAt: start}
 }

@@ -29,8 +29,8 @@ func IDSuffix(group, instance string) string {
 
 // Result is one record for an output to write.
 type Result struct {
-	Record record.Source // its topic, key, value, headers and time
-	Source *record.Source
+	Record record.Entry // its topic, key, value, headers and time
+	Source *record.Entry
 	Output *Output
 	Rule   string
 	Err    error // fails Source

@@ -19,7 +19,7 @@ type plan struct {
 }
 
 type failure struct {
-	source *record.Source
+	source *record.Entry
 	cause  error
 }
 
@@ -27,7 +27,7 @@ type failure struct {
 type vetter func(results []Result) error
 
 // makePlan takes results over. They may come in any order, but those of one source keep theirs.
-func makePlan(sources []*record.Source, results []Result, vet vetter, job string, now time.Time) (plan, error) {
+func makePlan(sources []*record.Entry, results []Result, vet vetter, job string, now time.Time) (plan, error) {
 	if err := sortBySource(sources, results); err != nil {
 		return plan{}, err
 	}
@@ -46,7 +46,7 @@ func makePlan(sources []*record.Source, results []Result, vet vetter, job string
 	return p, nil
 }
 
-func (p *plan) replaceFailed(sources []*record.Source, job string, now time.Time) {
+func (p *plan) replaceFailed(sources []*record.Entry, job string, now time.Time) {
 	rest := p.results
 	p.results = p.results[:0]
 	for len(rest) > 0 {
@@ -101,7 +101,7 @@ func letterOutput(failed *Result, siblings []Result) (*Output, error) {
 	return nil, fmt.Errorf("%s; the output has no dead_letter_topic", loggable(failed.Err))
 }
 
-func (p *plan) stopAtRefusedLetter(sources []*record.Source) {
+func (p *plan) stopAtRefusedLetter(sources []*record.Entry) {
 	letters := 0
 	for i := range p.results {
 		r := &p.results[i]
@@ -117,7 +117,7 @@ func (p *plan) stopAtRefusedLetter(sources []*record.Source) {
 }
 
 // sortBySource undoes what outputs side by side, or processors that regroup a batch, did to its order.
-func sortBySource(sources []*record.Source, results []Result) error {
+func sortBySource(sources []*record.Entry, results []Result) error {
 	at := 0
 	for i := 0; i < len(results) && at < len(sources); {
 		if results[i].Source == sources[at] {
@@ -129,7 +129,7 @@ func sortBySource(sources []*record.Source, results []Result) error {
 	if at < len(sources) || len(results) == 0 {
 		return nil
 	}
-	rank := make(map[*record.Source]int, len(sources))
+	rank := make(map[*record.Entry]int, len(sources))
 	for i, source := range sources {
 		rank[source] = i + 1
 	}

@@ -70,7 +70,7 @@ func (r *report) opened(err error) {
 	}
 }
 
-func place(source *record.Source) string {
+func place(source *record.Entry) string {
 	if source.Topic == "" {
 		return "a record"
 	}

@@ -30,16 +30,16 @@ func TestATopicIsRefusedByItsName(t *testing.T) {
 func TestATopicRefusesWhatItsBrokerWould(t *testing.T) {
 	topic := Topic{MaxBytes: 1000, Compacted: true, MaxAge: time.Hour, MaxLead: time.Minute}
 	key := []byte{}
-	require.Nil(t, topic.check(&record.Source{Key: key, Value: make([]byte, 900), Timestamp: start}, start))
-	require.Equal(t, "too_large", topic.check(&record.Source{Key: key, Value: make([]byte, 901)}, start).kind)
-	require.Equal(t, "timestamp", (&Topic{MaxBytes: 1000}).check(&record.Source{Timestamp: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)}, start).kind)
-	require.Equal(t, "no_key", topic.check(&record.Source{}, start).kind)
-	require.Equal(t, "timestamp", topic.check(&record.Source{Key: key, Timestamp: start.Add(2 * time.Minute)}, start).kind)
-	require.Equal(t, "timestamp", topic.check(&record.Source{Key: key, Timestamp: start.Add(-2 * time.Hour)}, start).kind)
+	require.Nil(t, topic.check(&record.Entry{Key: key, Value: make([]byte, 900), Timestamp: start}, start))
+	require.Equal(t, "too_large", topic.check(&record.Entry{Key: key, Value: make([]byte, 901)}, start).kind)
+	require.Equal(t, "timestamp", (&Topic{MaxBytes: 1000}).check(&record.Entry{Timestamp: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)}, start).kind)
+	require.Equal(t, "no_key", topic.check(&record.Entry{}, start).kind)
+	require.Equal(t, "timestamp", topic.check(&record.Entry{Key: key, Timestamp: start.Add(2 * time.Minute)}, start).kind)
+	require.Equal(t, "timestamp", topic.check(&record.Entry{Key: key, Timestamp: start.Add(-2 * time.Hour)}, start).kind)
 }
 
 func vetOne(rs routes, now time.Time) (known bool, err error) {
-	results := []Result{{Record: record.Source{Topic: "out"}}}
+	results := []Result{{Record: record.Entry{Topic: "out"}}}
 	unknown := rs.vet(results, now)
 	return len(unknown) == 0, results[0].Err
 }
@@ -79,5 +79,5 @@ func TestTopicNamesFromDataTakeBoundedMemory(t *testing.T) {
 		rs.learn(route{topic: fmt.Sprint(i)}, Topic{Missing: true}, start)
 	}
 	require.LessOrEqual(t, len(rs), maxRoutes+1)
-	require.Less(t, len(routeOf(&Result{Record: record.Source{Topic: strings.Repeat("a", 1<<20)}}).topic), maxTopicLength)
+	require.Less(t, len(routeOf(&Result{Record: record.Entry{Topic: strings.Repeat("a", 1<<20)}}).topic), maxTopicLength)
 }

@@ -118,8 +118,8 @@ func (r *simReplica) fetch(m *machine) {
 	}
 }
 
-func simChunk(lane Lane, read []*record.Source) Chunk {
-	sources := slices.DeleteFunc(slices.Clone(read), func(s *record.Source) bool { return fateOf(s) == marker })
+func simChunk(lane Lane, read []*record.Entry) Chunk {
+	sources := slices.DeleteFunc(slices.Clone(read), func(s *record.Entry) bool { return fateOf(s) == marker })
 	return Chunk{Lane: lane, Sources: sources, After: func(n int) Position {
 		if n == len(sources) {
 			return Position{Offset: read[len(read)-1].Offset + 1}

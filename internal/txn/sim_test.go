@@ -32,7 +32,7 @@ const (
 	refused  = "refused"  // only the broker knows that it will not take the second result
 )
 
-func fateOf(source *record.Source) string { return string(source.Value) }
+func fateOf(source *record.Entry) string { return string(source.Value) }
 
 type simulation struct {
 	t    *testing.T
@@ -40,7 +40,7 @@ type simulation struct {
 	rng  *rand.Rand
 
 	lanes       []Lane
-	sources     map[Lane][]*record.Source
+	sources     map[Lane][]*record.Entry
 	deadLetters bool
 	pausable    bool
 
@@ -97,7 +97,7 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 	rng := rand.New(rand.NewPCG(seed, 0))
 	s := &simulation{
 		t: t, seed: seed, rng: rng, faulty: true, deadLetters: rng.IntN(2) == 0, pausable: rng.IntN(4) > 0,
-		sources: map[Lane][]*record.Source{}, owners: map[Lane]string{},
+		sources: map[Lane][]*record.Entry{}, owners: map[Lane]string{},
 		broker: &simBroker{offsets: map[Lane]int64{}, producers: map[string]*simTransaction{}},
 	}
 	fates := append(slices.Repeat([]string{marker, dropped, dropped, single, triple}, 1+rng.IntN(8)), flagged, homeless, refused)
@@ -106,7 +106,7 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 		s.lanes = append(s.lanes, lane)
 		for offset := range int64(30) {
 			fate := fates[rng.IntN(len(fates))]
-			s.sources[lane] = append(s.sources[lane], &record.Source{Topic: lane.Topic, Partition: partition, Offset: offset, Value: []byte(fate)})
+			s.sources[lane] = append(s.sources[lane], &record.Entry{Topic: lane.Topic, Partition: partition, Offset: offset, Value: []byte(fate)})
 		}
 	}
 	for i := range 1 + rng.IntN(3) {
@@ -116,11 +116,11 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 	return s
 }
 
-func (s *simulation) resultsOf(source *record.Source) []Result {
+func (s *simulation) resultsOf(source *record.Entry) []Result {
 	fate := fateOf(source)
 	results := make([]Result, map[string]int{single: 1, triple: 3, flagged: 3, homeless: 3, refused: 3}[fate])
 	for i := range results {
-		results[i].Record = record.Source{Topic: "out", Value: []byte{'a' + byte(i)}}
+		results[i].Record = record.Entry{Topic: "out", Value: []byte{'a' + byte(i)}}
 	}
 	switch {
 	case s.mended:

@@ -49,7 +49,7 @@ const (
 // lastSecond is the latest that the Kafka client can write. It counts in nanoseconds, and would wrap around.
 const lastSecond = math.MaxInt64/int64(time.Second) - 1
 
-func (t *Topic) check(r *record.Source, now time.Time) *refusal {
+func (t *Topic) check(r *record.Entry, now time.Time) *refusal {
 	if size := payloadSize(r) + recordFraming + len(r.Headers)*headerFraming; size > t.MaxBytes {
 		limit := "takes %d (max.message.bytes)"
 		if t.Guessed {

@@ -33,7 +33,7 @@ type verdict struct {
 
 var verdictSeed = maphash.MakeSeed()
 
-func keyOf(source *record.Source, letter bool) verdictKey {
+func keyOf(source *record.Entry, letter bool) verdictKey {
 	return verdictKey{Lane{source.Topic, source.Partition}, source.Offset, maphash.Bytes(verdictSeed, source.Value), letter}
 }
 

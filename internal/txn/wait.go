@@ -18,7 +18,7 @@ const (
 // and sends it through the pipeline again and again. What follows it is read anew once it has passed.
 type wait struct {
 	lane    Lane
-	source  *record.Source
+	source  *record.Entry
 	after   Position
 	delay   time.Duration
 	retryAt time.Time // zero while the record is in the pipeline
@@ -75,7 +75,7 @@ func (m *machine) retryDue(now time.Time) (next time.Time) {
 			continue
 		}
 		w.retryAt = time.Time{}
-		b := &Batch{Chunk: Chunk{Lane: w.lane, Sources: []*record.Source{w.source}, After: func(int) Position { return w.after }}}
+		b := &Batch{Chunk: Chunk{Lane: w.lane, Sources: []*record.Entry{w.source}, After: func(int) Position { return w.after }}}
 		m.enqueue(l, b)
 		m.orders = append(m.orders, order{send: b})
 	}
@@ -96,7 +96,7 @@ func (m *machine) nextOrder() (order, bool) {
 }
 
 // detach copies a record, which would otherwise keep its whole fetch in memory.
-func detach(source *record.Source) *record.Source {
+func detach(source *record.Entry) *record.Entry {
 	own := *source
 	own.Key, own.Value, own.Headers = bytes.Clone(own.Key), bytes.Clone(own.Value), slices.Clone(own.Headers)
 	for i, header := range own.Headers {

@@ -33,7 +33,7 @@ func newWriter(report *report, output *Output) *writer {
 	return &writer{report: report, output: output, routes: routes{}, verdicts: verdicts{}}
 }
 
-func (w *writer) plan(ctx context.Context, sources []*record.Source, results []Result) (plan, error) {
+func (w *writer) plan(ctx context.Context, sources []*record.Entry, results []Result) (plan, error) {
 	now := time.Now()
 	w.routes.trim()
 	return makePlan(sources, results, func(results []Result) error {
@@ -123,7 +123,7 @@ func (w *writer) produce(ctx context.Context, p plan, done func()) error {
 	}
 	w.inTransaction = true
 	for _, f := range p.failures {
-		w.failures = append(w.failures, failure{&record.Source{Topic: f.source.Topic, Partition: f.source.Partition, Offset: f.source.Offset}, f.cause})
+		w.failures = append(w.failures, failure{&record.Entry{Topic: f.source.Topic, Partition: f.source.Partition, Offset: f.source.Offset}, f.cause})
 	}
 	return w.producer.Produce(ctx, p.results, done)
 }

@@ -60,9 +60,9 @@ func (s *shape) results(messages service.MessageBatch, from, to int) []txn.Resul
 			continue
 		}
 		rec := bridge.Read(msg)
-		if rec.Source == nil { // of a stock input: what it read is known only as far as the message still shows it
-			rec.Source = new(bridge.Position(msg))
-			rec.Source.Key, rec.Source.Value = rec.Key, rec.Value
+		if rec.Original == nil { // of a stock input: what it read is known only as far as the message still shows it
+			rec.Original = new(bridge.Position(msg))
+			rec.Original.Key, rec.Original.Value = rec.Key, rec.Value
 		}
 		results = s.add(results, &rec, &set, msg)
 	}
@@ -72,7 +72,7 @@ func (s *shape) results(messages service.MessageBatch, from, to int) []txn.Resul
 func (s *shape) add(results []txn.Result, rec *record.Record, set *values, msg *service.Message) []txn.Result {
 	results = append(results, txn.Result{})
 	r := &results[len(results)-1]
-	r.Source, r.Output, r.Rule, r.Err = rec.Source, s.output, rec.Rule, rec.Err
+	r.Source, r.Output, r.Rule, r.Err = rec.Original, s.output, rec.Rule, rec.Err
 	r.Record.Topic, r.Record.Key, r.Record.Value, r.Record.Headers = rec.Target, rec.Key, rec.Value, rec.Headers
 	if r.Err == nil {
 		r.Err = set.err
@@ -85,8 +85,8 @@ func (s *shape) add(results []txn.Result, rec *record.Record, set *values, msg *
 	}
 	if s.timestamp != nil {
 		r.Record.Timestamp = set.timestamp
-	} else if rec.Source.Timestamp.Unix() >= 0 { // a record with no time has -1, and is stamped now
-		r.Record.Timestamp = rec.Source.Timestamp
+	} else if rec.Original.Timestamp.Unix() >= 0 { // a record with no time has -1, and is stamped now
+		r.Record.Timestamp = rec.Original.Timestamp
 	}
 	if s.metadata != nil {
 		r.Record.Headers = s.withMetadata(rec, msg)

@@ -39,7 +39,7 @@ type singles struct {
 	batch   *stage.Batch
 	version any // boxed once
 	msg     *service.Message
-	at      record.Source
+	at      record.Entry
 	in      rules.Input
 	results []record.Record
 }

@@ -54,9 +54,9 @@ func mustBuild(t testing.TB, config string) service.BatchProcessor {
 	return p
 }
 
-func sources(topic string, values ...string) (all []*record.Source) {
+func sources(topic string, values ...string) (all []*record.Entry) {
 	for i, value := range values {
-		all = append(all, &record.Source{
+		all = append(all, &record.Entry{
 			Topic: topic, Offset: int64(i), Timestamp: time.UnixMilli(1700000000000),
 			Key: []byte("k"), Value: []byte(value), Headers: []record.Header{{Key: "trace", Value: []byte("t")}},
 		})
@@ -82,7 +82,7 @@ func describe(messages service.MessageBatch) (lines []string) {
 			records = pack.Records
 		}
 		for _, r := range records {
-			line := fmt.Sprintf("%d %s %s %s %s %s", r.Source.Offset, r.Rule, r.Target, r.Key, r.Value, r.Headers)
+			line := fmt.Sprintf("%d %s %s %s %s %s", r.Original.Offset, r.Rule, r.Target, r.Key, r.Value, r.Headers)
 			if r.Value == nil {
 				line += " tombstone"
 			}

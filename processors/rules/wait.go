@@ -40,7 +40,7 @@ func (p *processor) wait(ctx context.Context, messages service.MessageBatch) ser
 }
 
 func isOurs(msg *service.Message) bool {
-	return bridge.PackOf(msg) != nil || bridge.Read(msg).Source != nil
+	return bridge.PackOf(msg) != nil || bridge.Read(msg).Original != nil
 }
 
 // topicsOf yields the topic of each run of records that the rules are to see.
@@ -65,7 +65,7 @@ func topicsOf(messages service.MessageBatch) iter.Seq[string] {
 				continue
 			}
 			for i := range pack.Records {
-				if rec := &pack.Records[i]; rec.Err == nil && !next(rec.Source.Topic) {
+				if rec := &pack.Records[i]; rec.Err == nil && !next(rec.Original.Topic) {
 					return
 				}
 			}

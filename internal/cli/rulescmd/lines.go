@@ -48,7 +48,7 @@ func (l *lineReader) samples(r io.Reader) iter.Seq[sample] {
 			if strings.TrimSpace(line) == "" {
 				continue
 			}
-			s := sample{source: &record.Source{Topic: l.topic, Timestamp: now}, line: number}
+			s := sample{source: &record.Entry{Topic: l.topic, Timestamp: now}, line: number}
 			if l.bare {
 				s.source.Value = []byte(line)
 			} else if err := l.parse(line, s.source); err != nil {
@@ -64,7 +64,7 @@ func (l *lineReader) samples(r io.Reader) iter.Seq[sample] {
 	}
 }
 
-func (l *lineReader) parse(line string, into *record.Source) (err error) {
+func (l *lineReader) parse(line string, into *record.Entry) (err error) {
 	root, err := scanJSON(&l.tape, line)
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ import (
 
 // sample is a record to run the rules on, or a line that is none.
 type sample struct {
-	source  *record.Source
+	source  *record.Entry
 	line    int    // 0 for a record from Kafka
 	err     error  // why the line is not a record
 	failure string // the sluice_error of the dead letter that it was read from
@@ -105,7 +105,7 @@ func readKafka(c *cli.Context, config *configfile.Config) (iter.Seq[sample], err
 }
 
 // asRead gives the record that one of the config's dead letters was made of, as a replay would, and any other as it is.
-func asRead(config *configfile.Config, source *record.Source) sample {
+func asRead(config *configfile.Config, source *record.Entry) sample {
 	for _, output := range safety.Writers(config) {
 		if origin, err := txn.Origin(source); err == nil && output.Text("dead_letter_topic") == source.Topic {
 			return sample{source: origin, failure: txn.LetterError(source)}
@@ -116,7 +116,7 @@ func asRead(config *configfile.Config, source *record.Source) sample {
 
 var position = regexp.MustCompile(`^([^:]+):(\d{1,9}):(\d{1,18})$`)
 
-func readTopic(ctx context.Context, cluster *kafka.Peeker, topic string, last int) ([]*record.Source, error) {
+func readTopic(ctx context.Context, cluster *kafka.Peeker, topic string, last int) ([]*record.Entry, error) {
 	if !strings.Contains(topic, ":") {
 		return cluster.Last(ctx, topic, last)
 	}
@@ -127,5 +127,5 @@ func readTopic(ctx context.Context, cluster *kafka.Peeker, topic string, last in
 	partition, _ := strconv.ParseInt(parts[2], 10, 32)
 	offset, _ := strconv.ParseInt(parts[3], 10, 64)
 	source, err := cluster.At(ctx, parts[1], int32(partition), offset)
-	return []*record.Source{source}, err
+	return []*record.Entry{source}, err
 }

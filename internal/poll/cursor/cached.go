@@ -69,7 +69,7 @@ func (c *Cached) load(ctx context.Context) (Position, error) {
 
 // Run runs a poller whose source is c.
 func (c *Cached) Run(ctx context.Context, poller *poll.Poller, deliver poll.Deliver) error {
-	return poller.Run(ctx, func(ctx context.Context, rows []*record.Source) error {
+	return poller.Run(ctx, func(ctx context.Context, rows []*record.Entry) error {
 		after, err := c.Columns().After(rows[len(rows)-1].Value)
 		if err != nil {
 			return err

@@ -15,7 +15,7 @@ const manyRows = 1000
 type epoch struct {
 	id     Identity
 	chunks chan txn.Chunk
-	unread []*record.Source // of the last chunk
+	unread []*record.Entry // of the last chunk
 	behind bool
 
 	stop context.CancelFunc
@@ -23,7 +23,7 @@ type epoch struct {
 	err  error // why the poller has ended; set before done
 }
 
-func (e *epoch) deliver(ctx context.Context, rows []*record.Source) error {
+func (e *epoch) deliver(ctx context.Context, rows []*record.Entry) error {
 	return e.send(ctx, txn.Chunk{Sources: rows})
 }
 

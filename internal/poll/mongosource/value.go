@@ -6,7 +6,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/sluice/sluice/internal/poll/jsonout"
+	"github.com/sluice/sluice/internal/rules/jsonout"
 )
 
 // appendDocument appends a document as plain JSON, with its fields in their order.

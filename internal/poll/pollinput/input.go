@@ -32,7 +32,7 @@ type input struct {
 }
 
 type sending struct {
-	rows    []*record.Source
+	rows    []*record.Entry
 	verdict chan error
 }
 
@@ -83,7 +83,7 @@ func (in *input) Connect(context.Context) error {
 	return nil
 }
 
-func (in *input) deliver(ctx context.Context, rows []*record.Source) error {
+func (in *input) deliver(ctx context.Context, rows []*record.Entry) error {
 	for {
 		refusal := in.send(ctx, rows)
 		if refusal == nil || ctx.Err() != nil {
@@ -96,7 +96,7 @@ func (in *input) deliver(ctx context.Context, rows []*record.Source) error {
 	}
 }
 
-func (in *input) send(ctx context.Context, rows []*record.Source) error {
+func (in *input) send(ctx context.Context, rows []*record.Entry) error {
 	verdict := make(chan error, 1)
 	select {
 	case in.batches <- sending{rows, verdict}:

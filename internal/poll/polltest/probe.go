@@ -25,7 +25,7 @@ func Poller(source poll.Source) *poll.Poller {
 
 // Once polls one time, and gives the rows that were delivered, also before a failure.
 func Once(ctx context.Context, poller *poll.Poller) (rows []string, err error) {
-	_, err = poller.Once(ctx, func(_ context.Context, batch []*record.Source) error {
+	_, err = poller.Once(ctx, func(_ context.Context, batch []*record.Entry) error {
 		for _, row := range batch {
 			rows = append(rows, string(row.Value))
 		}

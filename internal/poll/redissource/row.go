@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/poll"
-	"github.com/sluice/sluice/internal/poll/jsonout"
+	"github.com/sluice/sluice/internal/rules/jsonout"
 )
 
 // Shape says how a value in Redis becomes a row.

@@ -171,7 +171,7 @@ func TestAFullPipelineHoldsNoLock(t *testing.T) {
 	onEach(t, func(t *testing.T, db *polltest.Database) {
 		db.Exec("CREATE TABLE t (id INT PRIMARY KEY)", "INSERT INTO t SELECT n FROM "+polltest.Numbers(30_000))
 		delivered := 0
-		_, err := polltest.Poller(hasty(t, db, "SELECT id FROM t", "id")).Once(t.Context(), func(_ context.Context, rows []*record.Source) (err error) {
+		_, err := polltest.Poller(hasty(t, db, "SELECT id FROM t", "id")).Once(t.Context(), func(_ context.Context, rows []*record.Entry) (err error) {
 			if delivered == 0 {
 				_, err = db.Pool.Exec("ALTER TABLE t ADD COLUMN more INT") // it waits for every reader
 			}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/internal/poll"
-	"github.com/sluice/sluice/internal/poll/jsonout"
+	"github.com/sluice/sluice/internal/rules/jsonout"
 )
 
 // encoder writes each row of a result as a JSON object, with the columns in their order.

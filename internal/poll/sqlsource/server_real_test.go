@@ -39,7 +39,7 @@ func TestAConnectionLostInMidResultIsAnErrorAndSkipsNothing(t *testing.T) {
 		const count, text = 40_000, "SELECT id, REPEAT('x', 1000) AS pad FROM t" // more than the sockets hold
 		db.Exec("CREATE TABLE t (id INT PRIMARY KEY)", "INSERT INTO t SELECT n FROM "+polltest.Numbers(count))
 		p, delivered := behindProxy(t, db), 0
-		cut := func(_ context.Context, rows []*record.Source) error {
+		cut := func(_ context.Context, rows []*record.Entry) error {
 			p.Cut()
 			delivered += len(rows)
 			return nil

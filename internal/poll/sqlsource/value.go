@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/sluice/sluice/internal/poll/jsonout"
+	"github.com/sluice/sluice/internal/rules/jsonout"
 )
 
 // kind says what a column's values mean. Drivers give many types as the same bytes or string.

@@ -22,6 +22,7 @@ const (
 	Topic     Kind = "topic"      // no legal topic name
 	Limit     Kind = "limit"      // a stated limit was passed
 	Fail      Kind = "fail"       // the rule called fail()
+	NoRule    Kind = "no_rule"    // no rule names the record's topic
 	Internal  Kind = "internal"   // a bug in the engine
 )
 

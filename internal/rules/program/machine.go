@@ -20,10 +20,10 @@ type Machine struct {
 
 	// Trace, if set, is told each value that is read.
 	Trace func(expr string, v *value.Value)
+	Meta  func() map[string]any // gives the metadata of the record in hand
 
 	record     *record.Record
-	at         *record.Source
-	meta       func() map[string]any
+	at         *record.Entry
 	records    uint64 // counts them, which makes stale every entry of known at once
 	known      []knownPath
 	unreadable *fault.Error // why the value is not JSON
@@ -60,10 +60,10 @@ func (c *Compiler) NewMachine() *Machine {
 }
 
 // Begin starts on a record, and ends the life of every value of the one before.
-func (m *Machine) Begin(rec *record.Record, at *record.Source, meta func() map[string]any) {
+func (m *Machine) Begin(rec *record.Record, at *record.Entry) {
 	m.Reset(value.MaxSteps)
 	m.records++
-	m.record, m.at, m.meta, m.unreadable, m.Matched = rec, at, meta, nil, false
+	m.record, m.at, m.unreadable, m.Matched = rec, at, nil, false
 }
 
 // Eval gives an expression's value.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/rules/fault"
 	"github.com/sluice/sluice/internal/rules/value"
 )
@@ -77,35 +76,7 @@ func (m *Machine) headers() *value.Value {
 }
 
 // metadata has its keys in order, so that it is written the same however the record came.
-func (m *Machine) metadata() (*value.Value, error) {
-	var meta map[string]any
-	if m.meta != nil {
-		meta = m.meta()
-	} else {
-		meta = kafkaMetadata(m.record, m.at)
-	}
-	return m.fromGo(meta)
-}
-
-func kafkaMetadata(rec *record.Record, at *record.Source) map[string]any {
-	meta := map[string]any{}
-	for _, header := range rec.Headers {
-		if !record.Reserved(header.Key) {
-			meta[header.Key] = header.Value
-		}
-	}
-	if at.Topic != "" {
-		meta[record.MetaTopic], meta[record.MetaKey] = at.Topic, string(rec.Key)
-		meta[record.MetaPartition], meta[record.MetaOffset] = at.Partition, at.Offset
-		meta[record.MetaTimestamp], meta[record.MetaTombstone] = at.Timestamp.UnixMilli(), rec.Value == nil
-	}
-	for key, text := range map[string]string{record.MetaTarget: rec.Target, record.MetaRule: rec.Rule} {
-		if text != "" {
-			meta[key] = text
-		}
-	}
-	return meta
-}
+func (m *Machine) metadata() (*value.Value, error) { return m.fromGo(m.Meta()) }
 
 func (m *Machine) fromGo(v any) (*value.Value, error) {
 	switch v := v.(type) {

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/internal/poll/jsonout"
+	"github.com/sluice/sluice/internal/rules/jsonout"
 )
 
 func TestTextReadsBackOrIsRefused(t *testing.T) {

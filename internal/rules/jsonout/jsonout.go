@@ -1,4 +1,4 @@
-// Package jsonout appends the values of a store to a row of JSON. A value is written exactly or is an error.
+// Package jsonout appends the values of a database or a config to a row of JSON. A value is written exactly or is an error.
 package jsonout
 
 import (
@@ -9,6 +9,9 @@ import (
 	"math"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/sluice/sluice/internal/rules/jsonscan"
+	"github.com/sluice/sluice/internal/rules/value"
 )
 
 // ErrNotUTF8 is the error for text that JSON cannot hold.
@@ -16,31 +19,16 @@ var ErrNotUTF8 = errors.New("it holds bytes that are not UTF-8 text")
 
 var errNotJSON = errors.New("it holds broken JSON")
 
-var escapes = func() (table [utf8.RuneSelf]string) {
-	for c := range ' ' {
-		table[c] = `\u00` + strconv.FormatInt(int64(c>>4), 16) + strconv.FormatInt(int64(c&15), 16)
-	}
-	table['"'], table['\\'], table['\n'], table['\r'], table['\t'] = `\"`, `\\`, `\n`, `\r`, `\t`
-	return table
-}()
-
 // Text appends a string.
 func Text[T string | []byte](dst []byte, text T) ([]byte, error) {
-	dst = append(dst, '"')
-	start, copied, ascii := len(dst), 0, true
-	for i := range len(text) {
-		if c := text[i]; c >= utf8.RuneSelf {
-			ascii = false
-		} else if escape := escapes[c]; escape != "" {
-			dst = append(append(dst, text[copied:i]...), escape...)
-			copied = i + 1
-		}
+	view, isString := any(text).(string)
+	if !isString {
+		view = value.View([]byte(text))
 	}
-	dst = append(dst, text[copied:]...)
-	if !ascii && !utf8.Valid(dst[start:]) {
+	if !utf8.ValidString(view) {
 		return dst, ErrNotUTF8
 	}
-	return append(dst, '"'), nil
+	return jsonscan.AppendQuoted(dst, view), nil
 }
 
 // Binary appends bytes as a base64 string.
