@@ -16,8 +16,6 @@ import (
 const (
 	firstRetry = 250 * time.Millisecond
 	lastRetry  = 5 * time.Second
-	// repeatAfter keeps a lasting condition from filling the log.
-	repeatAfter = 30 * time.Second
 )
 
 // Run polls until ctx ends or Retry gives up. Polls never overlap, and times that pass during a poll add up to one more at most.
@@ -31,13 +29,13 @@ func (p *Poller) Run(ctx context.Context, deliver Deliver) error {
 	defer reporter.Wait()
 	defer cancel()
 
-	var slow telemetry.Quiet
+	var slow telemetry.Throttle
 	for due := p.firstDue(); Sleep(ctx, time.Until(due)) == nil; age.reset() {
 		err := p.Retry(ctx, "the poll", func() error {
 			start := time.Now()
 			due = p.Schedule.after(start)
 			took, err := p.Once(ctx, deliver)
-			if err == nil && start.Add(took).After(due) && slow.Allow("") {
+			if err == nil && start.Add(took).After(due) && slow.Once("") {
 				p.Log.Warnf("A poll took %v, longer than the interval, so the next follows at once. If that lasts, raise interval or give the query an index.", took.Round(time.Millisecond))
 			}
 			return err
@@ -94,8 +92,7 @@ var errStalled = errors.New("no progress")
 // meets a Fault that is Unsafe. Later on such a fault may pass, as in a failover, and is waited out like any other.
 func (p *Poller) Retry(ctx context.Context, what string, attempt func() error) error {
 	pause := backoff.ExponentialBackOff{InitialInterval: firstRetry, MaxInterval: lastRetry, Multiplier: 2, RandomizationFactor: 0.2}
-	var logged string
-	var loggedAt time.Time
+	var throttle telemetry.Throttle
 	for failures := 0; ; failures++ {
 		err := attempt()
 		switch fault, _ := errors.AsType[*Fault](err); {
@@ -110,8 +107,7 @@ func (p *Poller) Retry(ctx context.Context, what string, attempt func() error) e
 			return err
 		}
 		p.Meter.Observe(metricFailures, 1)
-		if err.Error() != logged || time.Since(loggedAt) > repeatAfter {
-			logged, loggedAt = err.Error(), time.Now()
+		if throttle.Remind(err.Error()) {
 			p.Log.Errorf("Waiting to try again, since %s failed: %v", what, err)
 		}
 		if err := Sleep(ctx, pause.NextBackOff()); err != nil {

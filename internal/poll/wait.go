@@ -6,6 +6,10 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/sluice/sluice/internal/telemetry"
 )
 
 const (
@@ -21,19 +25,20 @@ type Writers map[string]string
 // for. Writers that begin meanwhile do not prolong the wait.
 func (r *Rows) AwaitWriters(ctx context.Context, list func() (Writers, error)) error {
 	defer r.poller.Meter.Observe(metricWriterWait, 0)
-	start, tellAt := time.Now(), tellOfWaitAfter
+	pause := backoff.ExponentialBackOff{InitialInterval: firstLook, MaxInterval: lastLook, Multiplier: 2}
+	var throttle telemetry.Throttle
+	start := time.Now()
 	awaited, err := list()
-	for pause := firstLook; err == nil && len(awaited) > 0; pause = min(2*pause, lastLook) {
+	for err == nil && len(awaited) > 0 {
 		waited := time.Since(start)
 		r.poller.Meter.Observe(metricWriterWait, int64(waited.Seconds()))
-		if waited >= tellAt {
-			tellAt += repeatAfter
+		if waited >= tellOfWaitAfter && throttle.Remind("") {
 			names := slices.Compact(slices.Sorted(maps.Values(awaited)))
 			r.poller.Log.Warnf("New rows have waited %v for open transactions, which may yet commit earlier ones: %s",
 				waited.Round(time.Second), strings.Join(names[:min(len(names), writersNamed)], "; "))
 		}
 		var open Writers
-		if err = r.Pause(ctx, pause); err == nil {
+		if err = r.Pause(ctx, pause.NextBackOff()); err == nil {
 			open, err = list()
 		}
 		maps.DeleteFunc(awaited, func(id, _ string) bool { return open[id] == "" })

@@ -25,7 +25,7 @@ type Config struct {
 type Source struct {
 	conf   Config
 	client *redis.Client // nil until needed
-	empty  telemetry.Quiet
+	empty  telemetry.Throttle
 }
 
 // New does not connect yet.
@@ -46,7 +46,7 @@ func (s *Source) Poll(ctx context.Context, out *poll.Rows) error {
 		empty = false
 		return out.Add(row)
 	})
-	if err == nil && empty && s.empty.Allow("") {
+	if err == nil && empty && s.empty.Once("") {
 		s.conf.Log.Warnf("Redis has nothing under %q, so there are no rows. An empty collection and a mistyped name look alike.", s.conf.Key+s.conf.Pattern)
 	}
 	return err
