@@ -10,6 +10,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/sluice/sluice/internal/poll/dberr"
 	"github.com/sluice/sluice/internal/telemetry"
 )
 
@@ -95,7 +96,7 @@ func (p *Poller) Retry(ctx context.Context, what string, attempt func() error) e
 	var throttle telemetry.Throttle
 	for failures := 0; ; failures++ {
 		err := attempt()
-		switch fault, _ := errors.AsType[*Fault](err); {
+		switch fault, _ := errors.AsType[*dberr.Fault](err); {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err == nil:

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/dberr"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/snapshot/snapshottest"
 	"github.com/sluice/sluice/internal/telemetry"
@@ -131,7 +132,7 @@ func TestNeitherSteadyProgressNorAFullPipelineIsATimeout(t *testing.T) {
 func TestAFailureIsRetriedSoonAndLoggedSparingly(t *testing.T) {
 	o := play(t, "1h", time.Minute, &poll.Poller{Snapshot: true}, 0, func(_ context.Context, n int, _ *poll.Rows) error {
 		if n < 7 {
-			return poll.ErrUnreachable
+			return dberr.ErrUnreachable
 		}
 		return nil
 	})
@@ -141,7 +142,7 @@ func TestAFailureIsRetriedSoonAndLoggedSparingly(t *testing.T) {
 }
 
 func TestAnUnsafeFaultStopsOnlyAPollerThatHasNotStarted(t *testing.T) {
-	unsafe := &poll.Fault{Cause: "a replica", Unsafe: true}
+	unsafe := &dberr.Fault{Cause: "a replica", Unsafe: true}
 	failFrom := func(first int) error {
 		return play(t, "5s", time.Minute, &poll.Poller{}, 0, func(_ context.Context, n int, _ *poll.Rows) error {
 			if n >= first {

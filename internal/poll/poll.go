@@ -4,7 +4,6 @@ package poll
 
 import (
 	"context"
-	"errors"
 	"sync/atomic"
 	"time"
 
@@ -38,18 +37,6 @@ type Poller struct {
 	notBefore time.Time   // the end of the initial delay, which a second Run does not begin anew
 	started   atomic.Bool // a poll has succeeded
 }
-
-// ErrUnreachable begins the error of a source that cannot connect or log in.
-var ErrUnreachable = errors.New("cannot connect to the database")
-
-// Fault is an error that a person has to mend, and how.
-type Fault struct {
-	Cause, Remedy string
-	// Unsafe says that polling would skip rows in silence. It keeps the input from starting.
-	Unsafe bool
-}
-
-func (f *Fault) Error() string { return f.Cause + ": " + f.Remedy }
 
 // Sleep waits for d, or fails when ctx ends.
 func Sleep(ctx context.Context, d time.Duration) error {

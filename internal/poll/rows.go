@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sluice/sluice/internal/poll/dberr"
 	"github.com/sluice/sluice/internal/record"
 )
 
@@ -65,7 +66,7 @@ func (r *Rows) Add(row []byte) error {
 
 func (r *Rows) addToSnapshot(row []byte) error {
 	if len(r.data)+len(row) > maxSnapshotBytes {
-		return &Fault{Cause: fmt.Sprintf("the snapshot is larger than %d MiB", maxSnapshotBytes>>20), Remedy: "select less, or turn snapshot off"}
+		return &dberr.Fault{Cause: fmt.Sprintf("the snapshot is larger than %d MiB", maxSnapshotBytes>>20), Remedy: "select less, or turn snapshot off"}
 	}
 	if r.count > 1 {
 		r.data = append(r.data, ',')

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
 // Position is the values of the cursor's columns in the last row read, as that row's JSON has them. The next row is
@@ -47,7 +48,7 @@ func (c Columns) Find(names []string) ([]int, error) {
 		}
 		alike := func(name string) bool { return strings.EqualFold(name, column) }
 		if places[i] = slices.IndexFunc(names, alike); places[i] < 0 || slices.ContainsFunc(names[places[i]+1:], alike) {
-			return nil, &poll.Fault{
+			return nil, &dberr.Fault{
 				Cause:  fmt.Sprintf("the cursor column %q is not among the query's columns %v", column, Columns(names)),
 				Remedy: "select it, or correct cursor.columns",
 			}

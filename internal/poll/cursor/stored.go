@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
 const storedFormat = 1
@@ -37,12 +37,12 @@ func Decode(value []byte) (stored Stored, err error) {
 	err = json.Unmarshal(value, &stored)
 	switch {
 	case stored.Format > storedFormat:
-		return stored, &poll.Fault{
+		return stored, &dberr.Fault{
 			Cause:  fmt.Sprintf("the stored cursor has format %d, and this version of Sluice reads format %d", stored.Format, storedFormat),
 			Remedy: "run the version that wrote it", Unsafe: true,
 		}
 	case err != nil, stored.Format != storedFormat, stored.After != nil && len(stored.After) != len(stored.Columns):
-		return stored, &poll.Fault{
+		return stored, &dberr.Fault{
 			Cause:  "what is stored under the input's label is not a cursor",
 			Remedy: "give the input another label, or replace the value with `sluice cursor set`", Unsafe: true,
 		}
@@ -60,7 +60,7 @@ func (id Identity) Decode(value []byte) (Position, error) {
 		return nil, err
 	}
 	if stored.After != nil && !slices.EqualFunc(stored.Columns, id.Columns, strings.EqualFold) {
-		return nil, &poll.Fault{
+		return nil, &dberr.Fault{
 			Cause:  fmt.Sprintf("the stored cursor is on the columns %v, but cursor.columns is %v", stored.Columns, id.Columns),
 			Remedy: "put cursor.columns back, or say where the new cursor begins with `sluice cursor set`", Unsafe: true,
 		}
@@ -73,7 +73,7 @@ func (id Identity) CheckJob(job string) error {
 	if id.Job == job {
 		return nil
 	}
-	return &poll.Fault{
+	return &dberr.Fault{
 		Cause:  fmt.Sprintf("the cursor stored under the input's label belongs to the job with transactional_id %q, not to %q", id.Job, job),
 		Remedy: "give the input a label of its own or, if the job was only renamed, take the cursor over with `sluice cursor set`", Unsafe: true,
 	}

@@ -13,6 +13,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
 const (
@@ -40,7 +41,7 @@ func New(conf Config) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := clientOptions(conf.URL); err != nil && !errors.Is(err, poll.ErrUnreachable) {
+	if _, err := clientOptions(conf.URL); err != nil && !errors.Is(err, dberr.ErrUnreachable) {
 		return nil, err
 	}
 	return &Source{conf: conf, open: open}, nil
@@ -48,14 +49,14 @@ func New(conf Config) (*Source, error) {
 
 // clientOptions looks a mongodb+srv URL up in DNS, which may fail for a while.
 func clientOptions(url string) (*options.ClientOptions, error) {
-	bad := poll.BadAddress("url", "mongodb://user:password@host:27017/?option=value"+poll.EscapeHint)
-	if poll.SpillsPassword(url) {
+	bad := dberr.BadAddress("url", "mongodb://user:password@host:27017/?option=value"+dberr.EscapeHint)
+	if dberr.SpillsPassword(url) {
 		return nil, bad
 	}
 	opts := options.Client().SetAppName("sluice").SetServerSelectionTimeout(findServerWithin).ApplyURI(url)
 	if err := opts.Validate(); err != nil {
 		if lookup, ok := errors.AsType[*net.DNSError](err); ok {
-			return nil, fmt.Errorf("%w: %w", poll.ErrUnreachable, lookup)
+			return nil, fmt.Errorf("%w: %w", dberr.ErrUnreachable, lookup)
 		}
 		return nil, bad
 	}
@@ -107,7 +108,7 @@ func (s *Source) refuseMissing(ctx context.Context) error {
 	if err != nil || len(names) > 0 {
 		return err
 	}
-	return &poll.Fault{Cause: fmt.Sprintf("the database %q has no collection %q", s.conf.Database, s.conf.Collection), Remedy: "create it, or correct the names"}
+	return &dberr.Fault{Cause: fmt.Sprintf("the database %q has no collection %q", s.conf.Database, s.conf.Collection), Remedy: "create it, or correct the names"}
 }
 
 func (s *Source) connect(ctx context.Context) error {
@@ -117,11 +118,11 @@ func (s *Source) connect(ctx context.Context) error {
 			return err
 		}
 		if s.client, err = mongo.Connect(opts); err != nil {
-			return fmt.Errorf("%w: %w", poll.ErrUnreachable, err)
+			return fmt.Errorf("%w: %w", dberr.ErrUnreachable, err)
 		}
 	}
 	if err := s.client.Ping(ctx, nil); err != nil {
-		return fmt.Errorf("%w: %w", poll.ErrUnreachable, err)
+		return fmt.Errorf("%w: %w", dberr.ErrUnreachable, err)
 	}
 	return nil
 }

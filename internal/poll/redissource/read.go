@@ -11,7 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
 const keysAtOnce = 1000
@@ -50,7 +50,7 @@ func (r reading) key(ctx context.Context, key string) error {
 	case "zset":
 		entries, err = scoredEntries(r.client.ZRangeWithScores(ctx, key, 0, -1).Result())
 	default:
-		err = &poll.Fault{Cause: fmt.Sprintf("the key %q is a %s", key, kind), Remedy: "name a hash, list, set, sorted set or string"}
+		err = &dberr.Fault{Cause: fmt.Sprintf("the key %q is a %s", key, kind), Remedy: "name a hash, list, set, sorted set or string"}
 	}
 	for i := 0; err == nil && i < len(entries); i++ {
 		err = r.rows.write(entries[i])
@@ -83,7 +83,7 @@ func scoredEntries(members []redis.Z, err error) (entries []entry, _ error) {
 // pattern reads a row from each key that matches.
 func (r reading) pattern(ctx context.Context, pattern string) error {
 	if strings.Contains(r.client.Info(ctx, "cluster").Val(), "cluster_enabled:1") {
-		return &poll.Fault{Cause: "the server is one node of a Redis Cluster, and holds only some of the keys", Remedy: "keep the rows in one key, on that node"}
+		return &dberr.Fault{Cause: "the server is one node of a Redis Cluster, and holds only some of the keys", Remedy: "keep the rows in one key, on that node"}
 	}
 	var keys []string
 	for at, more := uint64(0), true; more; more = at != 0 {
@@ -120,7 +120,7 @@ func (r reading) keys(ctx context.Context, keys []string) error {
 		case "string", "none":
 			replies[i] = pipe.Get(ctx, key)
 		default:
-			return &poll.Fault{Cause: fmt.Sprintf("the key %q matches the pattern and is a %s", key, kind), Remedy: "narrow the pattern to hashes and strings"}
+			return &dberr.Fault{Cause: fmt.Sprintf("the key %q matches the pattern and is a %s", key, kind), Remedy: "narrow the pattern to hashes and strings"}
 		}
 	}
 	_, _ = pipe.Exec(ctx) // each reply has its own error

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/dberr"
 	"github.com/sluice/sluice/internal/rules/jsonout"
 )
 
@@ -91,7 +91,7 @@ func (w *rowWriter) finish(e entry, err error) error {
 		w.row = append(jsonout.Float(w.row, *e.score, 64), ',')
 	}
 	if err != nil {
-		return &poll.Fault{Cause: fmt.Sprintf("the entry %q cannot be a row, since %v", e.name, err), Remedy: "mend it, or set format: text if the values are plain text"}
+		return &dberr.Fault{Cause: fmt.Sprintf("the entry %q cannot be a row, since %v", e.name, err), Remedy: "mend it, or set format: text if the values are plain text"}
 	}
 	if len(w.object) == len("{}") {
 		w.row = bytes.TrimSuffix(w.row, []byte(","))

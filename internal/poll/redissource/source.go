@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/dberr"
 	"github.com/sluice/sluice/internal/telemetry"
 )
 
@@ -70,7 +71,7 @@ func (s *Source) read(ctx context.Context, progress func(), add func([]byte) err
 		}
 	}()
 	if err := client.Ping(ctx).Err(); err != nil && !redis.HasErrorPrefix(err, "NOPERM") {
-		return fmt.Errorf("%w: %w", poll.ErrUnreachable, err)
+		return fmt.Errorf("%w: %w", dberr.ErrUnreachable, err)
 	}
 	r := reading{client: client, progress: progress, rows: &rowWriter{Shape: s.conf.Shape, add: add}}
 	if s.conf.Key != "" {

@@ -9,7 +9,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
 // The client would print each failure to stderr, beside the log, where we report it anyway.
@@ -31,8 +31,8 @@ func Parse(conf *service.ParsedConfig) (*redis.Options, error) {
 		return nil, err
 	}
 	options, err := redis.ParseURL(strings.TrimSpace(url))
-	if err != nil || poll.SpillsPassword(url) {
-		return nil, poll.BadAddress("url", "redis://user:password@host:6379/0"+poll.EscapeHint)
+	if err != nil || dberr.SpillsPassword(url) {
+		return nil, dberr.BadAddress("url", "redis://user:password@host:6379/0"+dberr.EscapeHint)
 	}
 	tlsConf, enabled, err := conf.FieldTLSToggled("tls")
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/internal/poll"
 	"github.com/sluice/sluice/internal/poll/cursor"
+	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
 // settle outlasts the second in which the mark was stamped, even where a stamp is rounded up. Within that second
@@ -168,7 +169,7 @@ func (c *Incremental) passOn(p *page, out *poll.Rows) error {
 		return err
 	}
 	if after.Equal(c.after) { // the same row would come for ever
-		return &poll.Fault{Cause: "the database finds the cursor's own row to be after the cursor " + c.columns.String(), Remedy: "use columns of a whole-number, time or text type"}
+		return &dberr.Fault{Cause: "the database finds the cursor's own row to be after the cursor " + c.columns.String(), Remedy: "use columns of a whole-number, time or text type"}
 	}
 	for i := range p.safeRows() {
 		if err := out.Add(p.row(i)); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/internal/poll"
 	"github.com/sluice/sluice/internal/poll/cursor"
+	"github.com/sluice/sluice/internal/poll/dberr"
 	"github.com/sluice/sluice/internal/poll/polltest"
 	"github.com/sluice/sluice/internal/poll/sqlsource"
 	"github.com/sluice/sluice/internal/telemetry"
@@ -73,7 +74,7 @@ func TestAReadOnlySQLiteFileIsRefused(t *testing.T) {
 // assertRefused checks that a cursor on the table t, with its one row, does not start unless it has a delay.
 func assertRefused(t *testing.T, db *polltest.Database, why string) {
 	t.Helper()
-	var fault *poll.Fault
+	var fault *dberr.Fault
 	require.ErrorAs(t, failure(t, careful(t, db, "SELECT * FROM t", "id")), &fault)
 	assert.True(t, fault.Unsafe)
 	assert.ErrorContains(t, fault, why)

@@ -11,13 +11,13 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
 type mysqlDialect struct{}
 
 func (mysqlDialect) connector(dsn string) (driver.Connector, error) {
-	bad := poll.BadAddress("dsn", "user:password@tcp(host:3306)/database")
+	bad := dberr.BadAddress("dsn", "user:password@tcp(host:3306)/database")
 	conf, err := mysql.ParseDSN(dsn)
 	if err != nil || strings.HasPrefix(conf.Passwd, "//") || !slices.Contains([]string{"tcp", "tcp4", "tcp6", "unix"}, conf.Net) {
 		return nil, bad

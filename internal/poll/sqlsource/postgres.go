@@ -9,15 +9,15 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
 type postgresDialect struct{}
 
 func (postgresDialect) connector(dsn string) (driver.Connector, error) {
 	conf, err := pgx.ParseConfig(dsn)
-	if err != nil || poll.SpillsPassword(dsn) || hasStraySetting(conf) {
-		return nil, poll.BadAddress("dsn", "postgres://user:password@host:5432/database"+poll.EscapeHint+"; any certificate file that it names must exist")
+	if err != nil || dberr.SpillsPassword(dsn) || hasStraySetting(conf) {
+		return nil, dberr.BadAddress("dsn", "postgres://user:password@host:5432/database"+dberr.EscapeHint+"; any certificate file that it names must exist")
 	}
 	if conf.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
 		// A cached statement fails once after ALTER TABLE, and may settle on a plan that ignores the cursor's values.

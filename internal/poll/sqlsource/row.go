@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/dberr"
 	"github.com/sluice/sluice/internal/rules/jsonout"
 )
 
@@ -33,13 +33,13 @@ func newEncoder(d dialect, rows *sql.Rows) (*encoder, error) {
 		return nil, err
 	}
 	if len(types) == 0 {
-		return nil, &poll.Fault{Cause: "the query gives no columns", Remedy: "make it a SELECT"}
+		return nil, &dberr.Fault{Cause: "the query gives no columns", Remedy: "make it a SELECT"}
 	}
 	e := &encoder{rows: rows, columns: make([]column, len(types))}
 	seen, separator := map[string]bool{}, byte('{')
 	for i, t := range types {
 		if seen[t.Name()] {
-			return nil, &poll.Fault{Cause: fmt.Sprintf("the query gives two columns named %q", t.Name()), Remedy: "rename one with AS"}
+			return nil, &dberr.Fault{Cause: fmt.Sprintf("the query gives two columns named %q", t.Name()), Remedy: "rename one with AS"}
 		}
 		prefix, err := jsonout.Text([]byte{separator}, t.Name())
 		if err != nil {
@@ -56,7 +56,7 @@ func newEncoder(d dialect, rows *sql.Rows) (*encoder, error) {
 func (e *encoder) encode() ([]byte, error) {
 	e.row = e.row[:0]
 	if err := e.rows.Scan(e.targets...); err != nil {
-		if fault, ok := errors.AsType[*poll.Fault](err); ok {
+		if fault, ok := errors.AsType[*dberr.Fault](err); ok {
 			return nil, fault
 		}
 		return nil, err
@@ -73,7 +73,7 @@ func (c *column) Scan(value any) error {
 	c.start = len(row)
 	row, err := appendValue(row, c.kind, value)
 	if err != nil {
-		return &poll.Fault{Cause: fmt.Sprintf("column %q cannot be written as JSON, since %v", c.name, err), Remedy: "mend the row, or cast the column to a binary type in the query"}
+		return &dberr.Fault{Cause: fmt.Sprintf("column %q cannot be written as JSON, since %v", c.name, err), Remedy: "mend the row, or cast the column to a binary type in the query"}
 	}
 	*c.row, c.end, c.value = row, len(row), value
 	return nil

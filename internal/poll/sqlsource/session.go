@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
 // abandonWithin bounds how long a stop waits to end a query on the server.
@@ -42,7 +42,7 @@ func (s *session) use(ctx context.Context, work func() error) error {
 	}
 	if s.conn == nil {
 		if err := s.connect(ctx); err != nil {
-			return fmt.Errorf("%w: %w", poll.ErrUnreachable, err)
+			return fmt.Errorf("%w: %w", dberr.ErrUnreachable, err)
 		}
 	}
 	err := work()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/internal/poll"
 	"github.com/sluice/sluice/internal/poll/cursor"
+	"github.com/sluice/sluice/internal/poll/dberr"
 	"github.com/sluice/sluice/internal/poll/polltest"
 	"github.com/sluice/sluice/internal/poll/sqlsource"
 	"github.com/sluice/sluice/tests/harness"
@@ -175,7 +176,7 @@ func TestTextThatIsNotUTF8FailsThePoll(t *testing.T) {
 
 func TestAMissingSQLiteFileIsNotCreated(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "typo #1 100%.db")
-	assert.ErrorIs(t, failure(t, query(t, &polltest.Database{Driver: "sqlite", DSN: path}, "SELECT 1")), poll.ErrUnreachable)
+	assert.ErrorIs(t, failure(t, query(t, &polltest.Database{Driver: "sqlite", DSN: path}, "SELECT 1")), dberr.ErrUnreachable)
 	assert.NoFileExists(t, path)
 	require.NoError(t, os.WriteFile(path, nil, 0o600))
 	assert.Equal(t, "1", ids(t, query(t, &polltest.Database{Driver: "sqlite", DSN: path}, "SELECT 1 AS id")))

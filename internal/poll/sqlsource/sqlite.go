@@ -12,7 +12,7 @@ import (
 
 	"modernc.org/sqlite"
 
-	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
 type sqliteDialect struct{}
@@ -27,7 +27,7 @@ func (sqliteDialect) connector(dsn string) (driver.Connector, error) {
 	path, query, _ := strings.Cut(dsn, "?")
 	params, err := url.ParseQuery(query)
 	if err != nil || path == "" {
-		return nil, poll.BadAddress("dsn", "the path of a file, or file:path?option=value")
+		return nil, dberr.BadAddress("dsn", "the path of a file, or file:path?option=value")
 	}
 	if !strings.HasPrefix(path, "file:") {
 		path = "file:" + strings.NewReplacer("%", "%25", "#", "%23", "//", "/").Replace(path)

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sluice/sluice/internal/poll"
 	"github.com/sluice/sluice/internal/poll/cursor"
+	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
 // table is the query as one poll finds it: rows in the order of the cursor.
@@ -30,7 +30,7 @@ func describe(ctx context.Context, q *Query, args []any, columns cursor.Columns)
 	for _, place := range places {
 		found := all[place]
 		if !found.kind.canBeCursor() {
-			return nil, &poll.Fault{
+			return nil, &dberr.Fault{
 				Cause:  fmt.Sprintf("the cursor column %q has a type that does not compare as it sorts", found.name),
 				Remedy: "use a number, a time or text",
 			}
@@ -57,12 +57,12 @@ func (t *table) rows() *statement {
 // bind gives a position as the driver's values.
 func (t *table) bind(position cursor.Position) (values []any, err error) {
 	if position != nil && len(position) != len(t.names) {
-		return nil, &poll.Fault{Cause: fmt.Sprintf("the cursor has %d values for the columns %v", len(position), t.names), Remedy: "give one for each"}
+		return nil, &dberr.Fault{Cause: fmt.Sprintf("the cursor has %d values for the columns %v", len(position), t.names), Remedy: "give one for each"}
 	}
 	for i, written := range position {
 		value, err := bindValue(t.kinds[i], written)
 		if err != nil {
-			return nil, &poll.Fault{Cause: fmt.Sprintf("the cursor's value for %q is not %v", t.names[i], err), Remedy: "correct cursor.start, or use `sluice cursor set`"}
+			return nil, &dberr.Fault{Cause: fmt.Sprintf("the cursor's value for %q is not %v", t.names[i], err), Remedy: "correct cursor.start, or use `sluice cursor set`"}
 		}
 		values = append(values, value)
 	}
@@ -94,7 +94,7 @@ func (t *table) usable(i int, c *column) error {
 	case c.value == nil:
 		return nullFault(t.names[i : i+1])
 	case t.kinds[i] == kindAny && isBinary, t.kinds[i] == kindBinary && !isBinary:
-		return &poll.Fault{
+		return &dberr.Fault{
 			Cause:  fmt.Sprintf("the cursor column %q holds a blob without being declared BLOB, or the reverse", t.names[i]),
 			Remedy: "declare the column as what it holds",
 		}
@@ -142,14 +142,14 @@ func (t *table) refuse(ctx context.Context, s *statement, tail string, fault err
 }
 
 func nullFault(columns cursor.Columns) error {
-	return &poll.Fault{
+	return &dberr.Fault{
 		Cause:  fmt.Sprintf("a row has NULL in the cursor's %v, and the cursor cannot pass it without skipping it", columns),
 		Remedy: "give such rows a value, or leave them out of the query with IS NOT NULL",
 	}
 }
 
 func (t *table) twinFault() error {
-	return &poll.Fault{
+	return &dberr.Fault{
 		Cause:  fmt.Sprintf("the cursor %v is not unique: two rows have the same values, and one could be skipped", t.names),
 		Remedy: "add the primary key to cursor.columns",
 	}

@@ -13,6 +13,7 @@ import (
 	sqlitelib "modernc.org/sqlite/lib"
 
 	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
 // lister lists the transactions that may yet commit a row.
@@ -37,7 +38,7 @@ func listBy(query string) lister {
 }
 
 func unseen(cause, remedy string) error {
-	return &poll.Fault{
+	return &dberr.Fault{
 		Cause:  cause + ", so a row that commits late would be skipped",
 		Remedy: remedy + ", or set cursor.delay to more than the longest transaction takes",
 		Unsafe: true,

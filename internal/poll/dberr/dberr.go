@@ -1,6 +1,23 @@
-package poll
+// Package dberr holds the errors that all database clients have in common. It imports no driver and no other
+// package of Sluice, so that any client can use it.
+package dberr
 
-import "strings"
+import (
+	"errors"
+	"strings"
+)
+
+// ErrUnreachable begins the error of a source that cannot connect or log in.
+var ErrUnreachable = errors.New("cannot connect to the database")
+
+// Fault is an error that a person has to mend, and how.
+type Fault struct {
+	Cause, Remedy string
+	// Unsafe says that polling would skip rows in silence. It keeps the input from starting.
+	Unsafe bool
+}
+
+func (f *Fault) Error() string { return f.Cause + ": " + f.Remedy }
 
 // BadAddress is the error for a field that holds a password and does not parse. It stands in for the parser's own
 // error, which may quote the password.
