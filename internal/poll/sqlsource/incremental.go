@@ -92,7 +92,7 @@ func (c *Incremental) Poll(ctx context.Context, out *poll.Rows) error {
 func (c *Incremental) onTable(ctx context.Context, work func(*table) error) error {
 	return c.run(ctx, func(args []any) error {
 		if c.delay == nil { // at each poll, since a failover may turn the server into a replica
-			if err := c.session.dialect.checkWriters(ctx, c.session.conn); err != nil {
+			if err := writersOf[c.driver].check(ctx, c.session); err != nil {
 				return err
 			}
 		}
@@ -130,8 +130,8 @@ func (c *Incremental) awaitLateRows(ctx context.Context, out *poll.Rows) error {
 	if err := out.Pause(ctx, settle); err != nil {
 		return err
 	}
-	for _, list := range c.session.dialect.writers() {
-		if err := out.AwaitWriters(ctx, func() (poll.Writers, error) { return list(ctx, c.session.conn) }); err != nil {
+	for _, list := range writersOf[c.driver].lists {
+		if err := out.AwaitWriters(ctx, func() (poll.Writers, error) { return list(ctx, c.session) }); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"strconv"
+
+	"github.com/sluice/sluice/internal/sql"
 )
 
 const (
@@ -43,27 +45,27 @@ func (p *page) read(ctx context.Context, t *table, after, mark []any, progress f
 	var places []int
 	var key, previous []byte
 	s := t.rows().after(after).upTo(mark)
-	_, err := t.session.scan(ctx, s.text("*", "ORDER BY "+s.list("")+" LIMIT "+strconv.Itoa(p.limit)), s.args, func(e *encoder) (err error) {
+	_, err := t.session.Scan(ctx, s.text("*", "ORDER BY "+s.list("")+" LIMIT "+strconv.Itoa(p.limit)), s.args, func(row *sql.Row) (err error) {
 		if places == nil {
-			if places, err = t.names.Find(namesOf(e.columns)); err != nil {
+			if places, err = t.names.Find(namesOf(row.Columns)); err != nil {
 				return err
 			}
 		}
 		key, previous = previous[:0], key
 		for i, place := range places {
-			if err := t.usable(i, &e.columns[place]); err != nil {
+			if err := t.usable(i, &row.Columns[place]); err != nil {
 				return err
 			}
-			key = append(append(key, e.columns[place].written()...), ',')
+			key = append(append(key, row.Columns[place].JSON()...), ',')
 		}
 		if bytes.Equal(key, previous) {
 			return t.twinFault()
 		}
 		progress()
-		p.data = append(p.data, e.row...)
+		p.data = append(p.data, row.JSON...)
 		p.ends = append(p.ends, len(p.data))
 		if p.full = len(p.ends) == p.limit || len(p.ends) > 1 && len(p.data) > 2*pageBytes; p.full {
-			return errEnough
+			return sql.ErrEnough
 		}
 		return nil
 	})

@@ -1,3 +1,4 @@
+// Package sqlsource polls SQL databases: a whole query at a time, or the rows after a cursor.
 package sqlsource
 
 import (
@@ -6,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/sql"
 )
 
 // Config names a database and a query.
@@ -17,7 +19,8 @@ type Config struct {
 
 // Query is a source that reads every row of a query at each poll.
 type Query struct {
-	session *session
+	session *sql.Session
+	driver  string
 	text    string
 	args    func() ([]any, error)
 }
@@ -31,26 +34,26 @@ func NewQuery(conf Config) (*Query, error) {
 	if conf.Args == nil {
 		conf.Args = func() ([]any, error) { return nil, nil }
 	}
-	session, err := newSession(conf.Driver, conf.DSN)
+	session, err := sql.NewSession(conf.Driver, conf.DSN)
 	if err != nil {
 		return nil, err
 	}
-	return &Query{session: session, text: text, args: conf.Args}, nil
+	return &Query{session: session, driver: conf.Driver, text: text, args: conf.Args}, nil
 }
 
 // Poll implements poll.Source.
 func (q *Query) Poll(ctx context.Context, out *poll.Rows) error {
 	return q.run(ctx, func(args []any) error {
-		_, err := q.session.scan(ctx, q.text, args, func(e *encoder) error { return out.Add(e.row) })
+		_, err := q.session.Scan(ctx, q.text, args, func(row *sql.Row) error { return out.Add(row.JSON) })
 		return err
 	})
 }
 
 // Check implements poll.Source.
 func (q *Query) Check(ctx context.Context) error {
-	enough := errors.New("one row is enough") // unlike errEnough, it cuts the query off
+	enough := errors.New("one row is enough") // unlike sql.ErrEnough, it cuts the query off
 	err := q.run(ctx, func(args []any) error {
-		_, err := q.session.scan(ctx, q.text, args, func(*encoder) error { return enough })
+		_, err := q.session.Scan(ctx, q.text, args, func(*sql.Row) error { return enough })
 		return err
 	})
 	if errors.Is(err, enough) {
@@ -64,8 +67,8 @@ func (q *Query) run(ctx context.Context, work func(args []any) error) error {
 	if err != nil {
 		return err
 	}
-	return q.session.use(ctx, func() error { return work(args) })
+	return q.session.Use(ctx, func() error { return work(args) })
 }
 
 // Close implements poll.Source.
-func (q *Query) Close() { q.session.close() }
+func (q *Query) Close() { q.session.Close() }

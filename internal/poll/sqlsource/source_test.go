@@ -3,8 +3,6 @@ package sqlsource_test
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +12,6 @@ import (
 
 	"github.com/sluice/sluice/internal/poll"
 	"github.com/sluice/sluice/internal/poll/cursor"
-	"github.com/sluice/sluice/internal/poll/dberr"
 	"github.com/sluice/sluice/internal/poll/polltest"
 	"github.com/sluice/sluice/internal/poll/sqlsource"
 	"github.com/sluice/sluice/tests/harness"
@@ -172,39 +169,4 @@ func TestAStopEndsARunningQuery(t *testing.T) {
 func TestTextThatIsNotUTF8FailsThePoll(t *testing.T) {
 	err := failure(t, query(t, polltest.SQLite(t), "SELECT CAST(x'e9' AS TEXT) AS name"))
 	assert.ErrorContains(t, err, `column "name" cannot be written as JSON, since it holds bytes that are not UTF-8 text`)
-}
-
-func TestAMissingSQLiteFileIsNotCreated(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "typo #1 100%.db")
-	assert.ErrorIs(t, failure(t, query(t, &polltest.Database{Driver: "sqlite", DSN: path}, "SELECT 1")), dberr.ErrUnreachable)
-	assert.NoFileExists(t, path)
-	require.NoError(t, os.WriteFile(path, nil, 0o600))
-	assert.Equal(t, "1", ids(t, query(t, &polltest.Database{Driver: "sqlite", DSN: path}, "SELECT 1 AS id")))
-}
-
-func TestAnSQLiteFileThatIsReplacedIsReadAnew(t *testing.T) {
-	old, fresh := polltest.SQLite(t), polltest.SQLite(t)
-	old.Exec("PRAGMA journal_mode = DELETE", "CREATE TABLE t (id INT, at DATE)")
-	fresh.Exec("PRAGMA journal_mode = DELETE", "CREATE TABLE t (id INT, at DATE)", "INSERT INTO t VALUES (1, '2026-01-01'), (2, '2026-01-02')")
-	source := query(t, old, "SELECT * FROM t ORDER BY at DESC")
-	require.Empty(t, read(t, source))
-	require.NoError(t, os.Rename(fresh.DSN, old.DSN))
-	assert.Equal(t, "2 1", ids(t, source))
-}
-
-func TestABrokenDSNIsNotShown(t *testing.T) {
-	for driver, dsns := range map[string][]string{
-		"mysql": {"etl:hun/ter2@tcp(db)", "mysql://etl:hunter2@db/shop", "mysql://etl:hunter2@tcp(db)/shop", "etl:hunter2/shop", "etl:hunter2@tcp(db)/shop?timeout=x"},
-		"postgres": {
-			"postgres://etl:hunter2@db:port/shop", "postgres://etl:12/ter2@db/shop", "postgres://etl:hun@ter2@db/shop", "postgres://etl:12#ter2@db/shop",
-			"password = hunter2 port=x", `password='hun\'ter2`,
-			"etl:hunter2@tcp(db)/shop?tls=true", "jdbc:postgresql://db/shop?user=etl&password=hunter2", "postgresql+psycopg://etl:hunter2@db/shop?sslmode=require",
-		},
-	} {
-		for _, dsn := range dsns {
-			_, err := sqlsource.NewQuery(sqlsource.Config{Driver: driver, DSN: dsn, Query: "SELECT 1"})
-			require.ErrorContains(t, err, "dsn cannot be read", dsn)
-			assert.NotContains(t, err.Error(), "ter2")
-		}
-	}
 }

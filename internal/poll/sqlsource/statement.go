@@ -2,13 +2,14 @@ package sqlsource
 
 import (
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/sluice/sluice/internal/sql"
 )
 
 // statement builds a SELECT around the user's query. Values are always bound, and names always quoted.
 type statement struct {
-	syntax
+	sql.Syntax
 	query      string
 	columns    []string // the cursor's, quoted
 	conditions []string
@@ -17,10 +18,7 @@ type statement struct {
 
 func (s *statement) bind(value any) string {
 	s.args = append(slices.Clip(s.args), value)
-	if s.placeholder == "" {
-		return "?"
-	}
-	return s.placeholder + strconv.Itoa(len(s.args))
+	return s.Placeholder(len(s.args))
 }
 
 func (s *statement) where(condition string) *statement {
@@ -51,7 +49,7 @@ func (s *statement) at(values []any) *statement {
 
 // withNull keeps the rows that have NULL in one of the columns.
 func (s *statement) withNull(columns []string) *statement {
-	return s.where("(" + strings.Join(columns, " "+s.isNull+" OR ") + " " + s.isNull + ")")
+	return s.where("(" + strings.Join(columns, " "+s.IsNull+" OR ") + " " + s.IsNull + ")")
 }
 
 // compare orders rows against values. Each database uses its index for only one of the two forms.
@@ -59,7 +57,7 @@ func (s *statement) compare(columns []string, strict, last string, values []any)
 	if len(columns) == 1 {
 		return columns[0] + " " + last + " " + s.bind(values[0])
 	}
-	if s.rowValues {
+	if s.RowValues {
 		bound := make([]string, len(values))
 		for i, value := range values {
 			bound[i] = s.bind(value)

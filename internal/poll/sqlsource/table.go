@@ -7,19 +7,20 @@ import (
 
 	"github.com/sluice/sluice/internal/poll/cursor"
 	"github.com/sluice/sluice/internal/poll/dberr"
+	"github.com/sluice/sluice/internal/sql"
 )
 
 // table is the query as one poll finds it: rows in the order of the cursor.
 type table struct {
-	session *session
+	session *sql.Session
 	blank   statement
 	names   cursor.Columns // as the query spells them
-	kinds   []kind
+	kinds   []sql.Kind
 }
 
 func describe(ctx context.Context, q *Query, args []any, columns cursor.Columns) (*table, error) {
-	t := &table{session: q.session, blank: statement{syntax: q.session.dialect.syntax(), query: q.text, args: args}}
-	all, err := t.session.scan(ctx, t.blank.text("*", "LIMIT 0"), args, nil)
+	t := &table{session: q.session, blank: statement{Syntax: q.session.Syntax, query: q.text, args: args}}
+	all, err := t.session.Scan(ctx, t.blank.text("*", "LIMIT 0"), args, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -29,22 +30,22 @@ func describe(ctx context.Context, q *Query, args []any, columns cursor.Columns)
 	}
 	for _, place := range places {
 		found := all[place]
-		if !found.kind.canBeCursor() {
+		if !found.Kind.ComparesAsSorted() {
 			return nil, &dberr.Fault{
-				Cause:  fmt.Sprintf("the cursor column %q has a type that does not compare as it sorts", found.name),
+				Cause:  fmt.Sprintf("the cursor column %q has a type that does not compare as it sorts", found.Name),
 				Remedy: "use a number, a time or text",
 			}
 		}
-		t.names, t.kinds = append(t.names, found.name), append(t.kinds, found.kind)
-		t.blank.columns = append(t.blank.columns, quoteWith(t.blank.quote, found.name))
+		t.names, t.kinds = append(t.names, found.Name), append(t.kinds, found.Kind)
+		t.blank.columns = append(t.blank.columns, sql.QuoteWith(t.blank.Quote, found.Name))
 	}
 	return t, nil
 }
 
-func namesOf(columns []column) []string {
+func namesOf(columns []sql.Column) []string {
 	names := make([]string, len(columns))
 	for i := range columns {
-		names[i] = columns[i].name
+		names[i] = columns[i].Name
 	}
 	return names
 }
@@ -60,7 +61,7 @@ func (t *table) bind(position cursor.Position) (values []any, err error) {
 		return nil, &dberr.Fault{Cause: fmt.Sprintf("the cursor has %d values for the columns %v", len(position), t.names), Remedy: "give one for each"}
 	}
 	for i, written := range position {
-		value, err := bindValue(t.kinds[i], written)
+		value, err := sql.BindValue(t.kinds[i], written)
 		if err != nil {
 			return nil, &dberr.Fault{Cause: fmt.Sprintf("the cursor's value for %q is not %v", t.names[i], err), Remedy: "correct cursor.start, or use `sluice cursor set`"}
 		}
@@ -72,15 +73,15 @@ func (t *table) bind(position cursor.Position) (values []any, err error) {
 // mark gives the greatest position after values that is visible now, or nil.
 func (t *table) mark(ctx context.Context, after []any) (mark cursor.Position, err error) {
 	s := t.rows().after(after)
-	if t.kinds[0] == kindInstant { // past a row from the future, the cursor would skip all that comes until then
-		s.where(s.columns[0] + " <= " + s.now)
+	if t.kinds[0] == sql.KindInstant { // past a row from the future, the cursor would skip all that comes until then
+		s.where(s.columns[0] + " <= " + s.Now)
 	}
-	_, err = t.session.scan(ctx, s.text(s.list(""), "ORDER BY "+s.list(" DESC")+" LIMIT 1"), s.args, func(e *encoder) error {
-		for i := range e.columns {
-			if err := t.usable(i, &e.columns[i]); err != nil {
+	_, err = t.session.Scan(ctx, s.text(s.list(""), "ORDER BY "+s.list(" DESC")+" LIMIT 1"), s.args, func(row *sql.Row) error {
+		for i := range row.Columns {
+			if err := t.usable(i, &row.Columns[i]); err != nil {
 				return err
 			}
-			mark = append(mark, slices.Clone(e.columns[i].written()))
+			mark = append(mark, slices.Clone(row.Columns[i].JSON()))
 		}
 		return nil
 	})
@@ -88,12 +89,12 @@ func (t *table) mark(ctx context.Context, after []any) (mark cursor.Position, er
 }
 
 // usable refuses a value of the i-th cursor column that the cursor could not go on from.
-func (t *table) usable(i int, c *column) error {
-	_, isBinary := c.value.([]byte)
+func (t *table) usable(i int, c *sql.Column) error {
+	_, isBinary := c.Value.([]byte)
 	switch {
-	case c.value == nil:
+	case c.Value == nil:
 		return nullFault(t.names[i : i+1])
-	case t.kinds[i] == kindAny && isBinary, t.kinds[i] == kindBinary && !isBinary:
+	case t.kinds[i] == sql.KindAny && isBinary, t.kinds[i] == sql.KindBinary && !isBinary:
 		return &dberr.Fault{
 			Cause:  fmt.Sprintf("the cursor column %q holds a blob without being declared BLOB, or the reverse", t.names[i]),
 			Remedy: "declare the column as what it holds",
@@ -128,7 +129,7 @@ func (t *table) refuseTwinOf(ctx context.Context, values []any) error {
 
 // refuseTwinsIn looks for rows of a page that are spelled differently and yet equal to the database.
 func (t *table) refuseTwinsIn(ctx context.Context, after, last []any) error {
-	if !slices.ContainsFunc(t.kinds, func(k kind) bool { return !k.spelledUniquely() }) {
+	if !slices.ContainsFunc(t.kinds, func(k sql.Kind) bool { return !k.SpelledUniquely() }) {
 		return nil
 	}
 	s := t.rows().after(after).upTo(last)
@@ -137,7 +138,7 @@ func (t *table) refuseTwinsIn(ctx context.Context, after, last []any) error {
 
 // refuse gives fault if the statement finds a row.
 func (t *table) refuse(ctx context.Context, s *statement, tail string, fault error) error {
-	_, err := t.session.scan(ctx, s.text("1", tail), s.args, func(*encoder) error { return fault })
+	_, err := t.session.Scan(ctx, s.text("1", tail), s.args, func(*sql.Row) error { return fault })
 	return err
 }
 

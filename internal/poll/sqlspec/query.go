@@ -6,12 +6,13 @@ import (
 
 	"github.com/sluice/sluice/internal/kafka/kafkaspec"
 	"github.com/sluice/sluice/internal/poll/sqlsource"
+	"github.com/sluice/sluice/internal/sql"
 )
 
 // QueryFields gives driver, dsn, query and args_mapping.
 func QueryFields() []*service.ConfigField {
 	return []*service.ConfigField{
-		service.NewStringEnumField("driver", sqlsource.MySQL, sqlsource.Postgres, sqlsource.SQLite).
+		service.NewStringEnumField("driver", sql.MySQL, sql.Postgres, sql.SQLite).
 			Description("The kind of database. MariaDB uses `mysql`."),
 		service.NewStringField("dsn").Description("Where the database is and how to log in, in the driver's own form.").
 			Example("etl:${PASSWORD}@tcp(db:3306)/shop").Example("postgres://etl:${PASSWORD}@db:5432/shop").Example("./shop.db").

@@ -1,10 +1,12 @@
-// Package sqlsource polls SQL databases: a whole query at a time, or the rows after a cursor.
-package sqlsource
+// Package sql connects to MySQL, PostgreSQL and SQLite, and converts their values to JSON and back without loss.
+package sql
 
 import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"strconv"
+	"strings"
 )
 
 // dialect holds what differs between the databases.
@@ -16,13 +18,8 @@ type dialect interface {
 	// query runs a query in such a way that its values arrive unchanged.
 	query(ctx context.Context, conn *sql.Conn, text string, args []any, read func(*sql.Rows) error) error
 	// kind says how to write the values of a column.
-	kind(databaseType string) kind
-
-	syntax() syntax
-	// checkWriters gives a Fault if the open writers cannot be seen from this connection.
-	checkWriters(ctx context.Context, conn *sql.Conn) error
-	// writers gives ways to list the open writers. A drain waits for the list of each in turn.
-	writers() []lister
+	kind(databaseType string) Kind
+	syntax() Syntax
 }
 
 // link is what a dialect can do for one connection. Either may be nil.
@@ -31,13 +28,26 @@ type link struct {
 	stale   func() bool           // it works, but no longer leads to the database that its DSN names
 }
 
-// syntax is how a database wants the statements of a cursor.
-type syntax struct {
-	quote       string // around a name
-	placeholder string // followed by its number, unless it is empty and they are all a bare ?
-	isNull      string
-	now         string
-	rowValues   bool // (a, b) > (?, ?) uses the index
+// Syntax holds the parts of a statement that each database writes differently.
+type Syntax struct {
+	Quote        string // This character goes around a name.
+	IsNull       string
+	Now          string
+	RowValues    bool   // The comparison (a, b) > (?, ?) can use an index.
+	numberPrefix string // It is empty if placeholders have no numbers.
+}
+
+// Placeholder gives the placeholder for the n-th argument of a statement, counted from 1.
+func (s Syntax) Placeholder(n int) string {
+	if s.numberPrefix == "" {
+		return "?"
+	}
+	return s.numberPrefix + strconv.Itoa(n)
+}
+
+// QuoteWith puts a name between quotes, and doubles any such quote inside it.
+func QuoteWith(quote, name string) string {
+	return quote + strings.ReplaceAll(name, quote, quote+quote) + quote
 }
 
 // The names of the databases.

@@ -1,4 +1,4 @@
-package sqlsource
+package sql
 
 import (
 	"encoding/base64"
@@ -9,31 +9,31 @@ import (
 	"time"
 )
 
-// canBeCursor says whether a kind compares with a bound value just as it sorts.
-func (k kind) canBeCursor() bool {
+// ComparesAsSorted says whether a kind compares with a bound value just as it sorts.
+func (k Kind) ComparesAsSorted() bool {
 	return k&kindArray == 0 && k != kindJSON && k != kindLabel && k != kindBits
 }
 
-// spelledUniquely says whether values that compare equal always have the same JSON. Under a collation, "a" and "A"
+// SpelledUniquely says whether values that compare equal always have the same JSON. Under a collation, "a" and "A"
 // may be equal; so are the decimals 1.0 and 1.00.
-func (k kind) spelledUniquely() bool {
-	return k == kindInteger || k == kindDate || k == kindDateTime || k == kindInstant || k == kindBinary
+func (k Kind) SpelledUniquely() bool {
+	return k == kindInteger || k == kindDate || k == kindDateTime || k == KindInstant || k == KindBinary
 }
 
-// bindValue undoes appendValue: it gives the driver's value that compares equal to the one written.
+// BindValue undoes appendValue: it gives the driver's value that compares equal to the one written.
 // Its errors do not quote the value.
-func bindValue(k kind, written json.RawMessage) (any, error) {
+func BindValue(k Kind, written json.RawMessage) (any, error) {
 	text, quoted := string(written), len(written) > 0 && written[0] == '"'
 	if quoted && json.Unmarshal(written, &text) != nil || string(written) == "null" {
 		return nil, errors.New("a value")
 	}
 	switch {
-	case k == kindInteger, k == kindAny && !quoted:
+	case k == kindInteger, k == KindAny && !quoted:
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 			return n, nil
 		}
-		if k == kindAny {
-			return bindValue(kindFloat64, written)
+		if k == KindAny {
+			return BindValue(kindFloat64, written)
 		}
 		n, err := strconv.ParseUint(text, 10, 64)
 		return n, wanted("a whole number", err)
@@ -47,14 +47,14 @@ func bindValue(k kind, written json.RawMessage) (any, error) {
 		if _, err := strconv.ParseFloat(text, 64); errors.Is(err, strconv.ErrSyntax) {
 			return nil, wanted("a number", err)
 		}
-	case k == kindBinary:
+	case k == KindBinary:
 		data, err := base64.StdEncoding.DecodeString(text)
 		return data, wanted("base64", err)
-	case k == kindDate, k == kindDateTime, k == kindInstant:
+	case k == kindDate, k == kindDateTime, k == KindInstant:
 		if !isFixedTime(text) { // MySQL would find no row after it, and in PostgreSQL "now" would move on with the clock
 			return nil, errors.New(`a time such as "2026-01-31 23:59:00"`)
 		}
-		if t, err := time.Parse(time.RFC3339Nano, text); k == kindInstant && err == nil && !t.IsZero() { // the MySQL driver has another use for year 1
+		if t, err := time.Parse(time.RFC3339Nano, text); k == KindInstant && err == nil && !t.IsZero() { // the MySQL driver has another use for year 1
 			return t, nil
 		}
 	}

@@ -1,4 +1,4 @@
-package sqlsource
+package sql
 
 import (
 	"errors"
@@ -11,12 +11,12 @@ import (
 var typeMaps = sync.Pool{New: func() any { return pgtype.NewMap() }}
 
 // elementOIDs names the parser for those elements whose text is not yet their value.
-var elementOIDs = map[kind]uint32{kindBool: pgtype.BoolOID, kindBinary: pgtype.ByteaOID, kindInstant: pgtype.TimestamptzOID}
+var elementOIDs = map[Kind]uint32{kindBool: pgtype.BoolOID, KindBinary: pgtype.ByteaOID, KindInstant: pgtype.TimestamptzOID}
 
 var errArray = errors.New("it holds an array that cannot be read")
 
 // appendArray appends a PostgreSQL array, given as text, as nested lists of values of one kind.
-func appendArray(dst []byte, element kind, text string) ([]byte, error) {
+func appendArray(dst []byte, element Kind, text string) ([]byte, error) {
 	types := typeMaps.Get().(*pgtype.Map)
 	defer typeMaps.Put(types)
 	var array pgtype.Array[pgtype.Text]
@@ -29,7 +29,7 @@ func appendArray(dst []byte, element kind, text string) ([]byte, error) {
 	return appendDimension(dst, types, element, array.Dims, array.Elements)
 }
 
-func appendDimension(dst []byte, types *pgtype.Map, element kind, dims []pgtype.ArrayDimension, items []pgtype.Text) (_ []byte, err error) {
+func appendDimension(dst []byte, types *pgtype.Map, element Kind, dims []pgtype.ArrayDimension, items []pgtype.Text) (_ []byte, err error) {
 	if len(dims) == 0 {
 		return appendElement(dst, types, element, items[0])
 	}
@@ -44,7 +44,7 @@ func appendDimension(dst []byte, types *pgtype.Map, element kind, dims []pgtype.
 	return append(dst, ']'), err
 }
 
-func appendElement(dst []byte, types *pgtype.Map, element kind, item pgtype.Text) ([]byte, error) {
+func appendElement(dst []byte, types *pgtype.Map, element Kind, item pgtype.Text) ([]byte, error) {
 	oid, parsed := elementOIDs[element]
 	if !item.Valid {
 		return appendValue(dst, element, nil)

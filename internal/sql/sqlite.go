@@ -1,4 +1,4 @@
-package sqlsource
+package sql
 
 import (
 	"context"
@@ -17,10 +17,9 @@ import (
 
 type sqliteDialect struct{}
 
-// sqliteConn is what the driver offers beyond database/sql.
-type sqliteConn interface {
+// columnDescriber is a method of the driver's connection that database/sql does not offer.
+type columnDescriber interface {
 	ColumnInfo(query string) ([]sqlite.ColumnInfo, error)
-	IsReadOnly(schema string) (bool, error)
 }
 
 func (sqliteDialect) connector(dsn string) (driver.Connector, error) {
@@ -65,7 +64,7 @@ func (sqliteDialect) query(ctx context.Context, conn *sql.Conn, text string, arg
 		inner, outer := make([]string, len(columns)), make([]string, len(columns))
 		for i, column := range columns {
 			inner[i] = fmt.Sprintf("c%d", i)
-			outer[i] = inner[i] + " AS " + quoteWith(`"`, column.Name)
+			outer[i] = inner[i] + " AS " + QuoteWith(`"`, column.Name)
 			if isParsedByDriver(column) {
 				outer[i] = "+" + outer[i]
 			}
@@ -78,7 +77,7 @@ func (sqliteDialect) query(ctx context.Context, conn *sql.Conn, text string, arg
 
 func sqliteColumns(conn *sql.Conn, query string) (columns []sqlite.ColumnInfo, err error) {
 	err = conn.Raw(func(raw any) error {
-		columns, err = raw.(sqliteConn).ColumnInfo(query)
+		columns, err = raw.(columnDescriber).ColumnInfo(query)
 		return err
 	})
 	return columns, err
@@ -88,18 +87,14 @@ func isParsedByDriver(column sqlite.ColumnInfo) bool {
 	return slices.Contains([]string{"DATE", "DATETIME", "TIMESTAMP"}, strings.ToUpper(column.DeclType))
 }
 
-func (sqliteDialect) syntax() syntax {
-	return syntax{quote: `"`, placeholder: "?", isNull: "IS NULL", rowValues: true}
+func (sqliteDialect) syntax() Syntax {
+	return Syntax{Quote: `"`, numberPrefix: "?", IsNull: "IS NULL", RowValues: true}
 }
 
 // kind says little: in SQLite the value has the type, whatever its column declares.
-func (sqliteDialect) kind(databaseType string) kind {
+func (sqliteDialect) kind(databaseType string) Kind {
 	if databaseType == "BLOB" {
-		return kindBinary
+		return KindBinary
 	}
-	return kindAny
-}
-
-func quoteWith(mark, name string) string {
-	return mark + strings.ReplaceAll(name, mark, mark+mark) + mark
+	return KindAny
 }

@@ -1,4 +1,4 @@
-package sqlsource
+package sql
 
 import (
 	"bytes"
@@ -9,30 +9,31 @@ import (
 	"github.com/sluice/sluice/internal/rules/jsonout"
 )
 
-// kind says what a column's values mean. Drivers give many types as the same bytes or string.
-type kind uint8
+// Kind says what a column's values mean. Drivers give many types as the same bytes or string.
+type Kind uint8
 
+// The kinds of columns.
 const (
-	kindText kind = iota
+	kindText Kind = iota
 	kindInteger
 	kindDecimal
 	kindFloat32
 	kindFloat64
 	kindBool
 	kindBits // big-endian bytes, written as a whole number
-	kindBinary
+	KindBinary
 	kindJSON
 	kindDate
 	kindDateTime // a wall clock's reading, in no zone
-	kindInstant  // a point in time, written in UTC
+	KindInstant  // a point in time, written in UTC
 	kindLabel    // text that sorts by something other than how it compares
-	kindAny      // each value has a type of its own
+	KindAny      // each value has a type of its own
 
-	kindArray kind = 1 << 7 // set beside the kind of the elements
+	kindArray Kind = 1 << 7 // set beside the kind of the elements
 )
 
 // appendValue appends a driver's value as JSON.
-func appendValue(dst []byte, k kind, value any) ([]byte, error) {
+func appendValue(dst []byte, k Kind, value any) ([]byte, error) {
 	switch value := value.(type) {
 	case nil:
 		return append(dst, "null"...), nil
@@ -58,11 +59,11 @@ func appendValue(dst []byte, k kind, value any) ([]byte, error) {
 	}
 }
 
-func appendBytes(dst []byte, k kind, value []byte) ([]byte, error) {
+func appendBytes(dst []byte, k Kind, value []byte) ([]byte, error) {
 	switch k {
 	case kindInteger, kindDecimal:
 		return jsonout.Number(dst, value)
-	case kindBinary, kindAny:
+	case KindBinary, KindAny:
 		return jsonout.Binary(dst, value), nil
 	case kindJSON:
 		return jsonout.Document(dst, value)
@@ -72,7 +73,7 @@ func appendBytes(dst []byte, k kind, value []byte) ([]byte, error) {
 			bits = bits<<8 | uint64(b)
 		}
 		return strconv.AppendUint(dst, bits, 10), nil
-	case kindInstant:
+	case KindInstant:
 		if date, clock, ok := bytes.Cut(value, []byte(" ")); ok && string(date) != "0000-00-00" {
 			dst = append(append(append(dst, '"'), date...), 'T')
 			return append(append(dst, clock...), `Z"`...), nil
@@ -81,7 +82,7 @@ func appendBytes(dst []byte, k kind, value []byte) ([]byte, error) {
 	return jsonout.Text(dst, value)
 }
 
-func appendString(dst []byte, k kind, value string) ([]byte, error) {
+func appendString(dst []byte, k Kind, value string) ([]byte, error) {
 	switch {
 	case k&kindArray != 0:
 		return appendArray(dst, k&^kindArray, value)
@@ -95,7 +96,7 @@ func appendString(dst []byte, k kind, value string) ([]byte, error) {
 }
 
 // appendTime spells a time as PostgreSQL does, and an instant as RFC 3339 does.
-func appendTime(dst []byte, k kind, t time.Time) []byte {
+func appendTime(dst []byte, k Kind, t time.Time) []byte {
 	t = t.UTC()
 	layout := "-01-02T15:04:05.999999Z"
 	switch k {

@@ -1,4 +1,4 @@
-package sqlsource
+package sql
 
 import (
 	"context"
@@ -83,9 +83,9 @@ func (mysqlDialect) query(ctx context.Context, conn *sql.Conn, text string, args
 }
 
 // syntax avoids IS NULL, which also finds zero dates.
-func (mysqlDialect) syntax() syntax { return syntax{quote: "`", isNull: "<=> NULL", now: "NOW(6)"} }
+func (mysqlDialect) syntax() Syntax { return Syntax{Quote: "`", IsNull: "<=> NULL", Now: "NOW(6)"} }
 
-func (mysqlDialect) kind(databaseType string) kind {
+func (mysqlDialect) kind(databaseType string) Kind {
 	switch strings.TrimPrefix(databaseType, "UNSIGNED ") {
 	case "TINYINT", "SMALLINT", "MEDIUMINT", "INT", "BIGINT", "YEAR":
 		return kindInteger
@@ -104,9 +104,9 @@ func (mysqlDialect) kind(databaseType string) kind {
 	case "DATETIME":
 		return kindDateTime
 	case "TIMESTAMP":
-		return kindInstant
+		return KindInstant
 	case "BINARY", "VARBINARY", "TINYBLOB", "BLOB", "MEDIUMBLOB", "LONGBLOB", "GEOMETRY", "VECTOR":
-		return kindBinary
+		return KindBinary
 	case "ENUM", "SET":
 		return kindLabel
 	default:

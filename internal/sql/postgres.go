@@ -1,4 +1,4 @@
-package sqlsource
+package sql
 
 import (
 	"context"
@@ -62,11 +62,11 @@ func (postgresDialect) query(ctx context.Context, conn *sql.Conn, text string, a
 	return readAll(rows, err, read)
 }
 
-func (postgresDialect) syntax() syntax {
-	return syntax{quote: `"`, placeholder: "$", isNull: "IS NULL", now: "now()", rowValues: true}
+func (postgresDialect) syntax() Syntax {
+	return Syntax{Quote: `"`, numberPrefix: "$", IsNull: "IS NULL", Now: "now()", RowValues: true}
 }
 
-func (d postgresDialect) kind(databaseType string) kind {
+func (d postgresDialect) kind(databaseType string) Kind {
 	if element, isArray := strings.CutPrefix(databaseType, "_"); isArray && element != "BOX" { // boxes have another delimiter
 		return d.kind(element) | kindArray
 	}
@@ -88,9 +88,9 @@ func (d postgresDialect) kind(databaseType string) kind {
 	case "TIMESTAMP":
 		return kindDateTime
 	case "TIMESTAMPTZ":
-		return kindInstant
+		return KindInstant
 	case "BYTEA":
-		return kindBinary
+		return KindBinary
 	default:
 		return kindText
 	}

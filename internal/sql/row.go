@@ -1,0 +1,81 @@
+package sql
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/sluice/sluice/internal/poll/dberr"
+	"github.com/sluice/sluice/internal/rules/jsonout"
+)
+
+// Row is the current row of a result. The next row overwrites it.
+type Row struct {
+	JSON    []byte // This is an object, with the columns in their order.
+	Columns []Column
+	rows    *sql.Rows
+	targets []any // These point to Columns, in the form that rows.Scan takes.
+}
+
+// Column is a column of a result, with its value in the current row.
+type Column struct {
+	Name       string
+	Kind       Kind
+	Value      any    // Use only its type: the driver may reuse the memory after Scan.
+	prefix     []byte // This is `{"name":` or `,"name":`.
+	row        *[]byte
+	start, end int // The value is at row[start:end].
+}
+
+func newRow(d dialect, rows *sql.Rows) (*Row, error) {
+	types, err := rows.ColumnTypes()
+	if err != nil {
+		return nil, err
+	}
+	if len(types) == 0 {
+		return nil, &dberr.Fault{Cause: "the query gives no columns", Remedy: "make it a SELECT"}
+	}
+	r := &Row{rows: rows, Columns: make([]Column, len(types))}
+	seen, separator := map[string]bool{}, byte('{')
+	for i, t := range types {
+		if seen[t.Name()] {
+			return nil, &dberr.Fault{Cause: fmt.Sprintf("the query gives two columns named %q", t.Name()), Remedy: "rename one with AS"}
+		}
+		prefix, err := jsonout.Text([]byte{separator}, t.Name())
+		if err != nil {
+			return nil, fmt.Errorf("the name of column %d: %w", i+1, err)
+		}
+		r.Columns[i] = Column{Name: t.Name(), Kind: d.kind(t.DatabaseTypeName()), prefix: append(prefix, ':'), row: &r.JSON}
+		r.targets = append(r.targets, &r.Columns[i])
+		seen[t.Name()], separator = true, ','
+	}
+	return r, nil
+}
+
+// encode writes the current row to r.JSON.
+func (r *Row) encode() error {
+	r.JSON = r.JSON[:0]
+	if err := r.rows.Scan(r.targets...); err != nil {
+		if fault, ok := errors.AsType[*dberr.Fault](err); ok {
+			return fault
+		}
+		return err
+	}
+	r.JSON = append(r.JSON, '}')
+	return nil
+}
+
+// JSON gives the column's value in the current row.
+func (c *Column) JSON() []byte { return (*c.row)[c.start:c.end] }
+
+// Scan implements sql.Scanner, so that the driver's value is copied only once, straight into the row's JSON.
+func (c *Column) Scan(value any) error {
+	row := append(*c.row, c.prefix...)
+	c.start = len(row)
+	row, err := appendValue(row, c.Kind, value)
+	if err != nil {
+		return &dberr.Fault{Cause: fmt.Sprintf("column %q cannot be written as JSON, since %v", c.Name, err), Remedy: "mend the row, or cast the column to a binary type in the query"}
+	}
+	*c.row, c.end, c.Value = row, len(row), value
+	return nil
+}
