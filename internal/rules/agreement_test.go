@@ -16,8 +16,8 @@ import (
 // The model: random expressions, each with what it means on a record that encoding/json has decoded in full.
 
 type model struct {
-	source string
-	on     func(this any) any // gives failed if the record must fail
+	code string
+	on   func(this any) any // gives failed if the record must fail
 }
 
 type failed struct{}
@@ -57,7 +57,7 @@ func (g generator) path() model {
 	m := model{oneOf(g, "this", "this", "this", "fromJSON(raw)"), func(this any) any { return this }}
 	for range oneOf(g, 0, 1, 1, 1, 2, 2, 3) {
 		parent, key := m.on, oneOf(g, modelKeys...)
-		m.source += oneOf(g, "."+key, "?."+key, `["`+key+`"]`)
+		m.code += oneOf(g, "."+key, "?."+key, `["`+key+`"]`)
 		m.on = func(this any) any {
 			object, _ := parent(this).(map[string]any)
 			return object[key]
@@ -68,7 +68,7 @@ func (g generator) path() model {
 
 // apply2 evaluates both sides, and fails if either does.
 func apply2(format string, x, y model, f func(x, y any) any) model {
-	return model{fmt.Sprintf(format, x.source, y.source), func(this any) any {
+	return model{fmt.Sprintf(format, x.code, y.code), func(this any) any {
 		a, b := x.on(this), y.on(this)
 		if a == (failed{}) || b == (failed{}) {
 			return failed{}
@@ -83,21 +83,21 @@ func (g generator) expression(depth int) model {
 	}
 	x, y, key := g.expression(g.IntN(depth)), g.expression(g.IntN(depth)), oneOf(g, modelKeys...)
 	name := model{`"` + key + `"`, func(any) any { return nil }}
-	untyped := func(m model) model { return model{"first([" + m.source + "])", m.on} } // so that no mix of kinds is refused
+	untyped := func(m model) model { return model{"first([" + m.code + "])", m.on} } // so that no mix of kinds is refused
 	switch g.IntN(10) {
 	case 0, 1:
 		return apply2(`{b: %s, a: %s}`, x, y, func(a, b any) any { return map[string]any{"b": a, "a": b} })
 	case 2:
 		return apply2(`[%s, %s]`, x, y, func(a, b any) any { return []any{a, b} })
 	case 3:
-		return model{fmt.Sprintf("(%s ?? %s)", x.source, y.source), func(this any) any {
+		return model{fmt.Sprintf("(%s ?? %s)", x.code, y.code), func(this any) any {
 			if v := x.on(this); v != nil {
 				return v
 			}
 			return y.on(this)
 		}}
 	case 4:
-		return model{fmt.Sprintf("try(%s, %s)", x.source, y.source), func(this any) any {
+		return model{fmt.Sprintf("try(%s, %s)", x.code, y.code), func(this any) any {
 			if v := x.on(this); v != (failed{}) {
 				return v
 			}
@@ -194,13 +194,13 @@ func TestTheFastPathAgreesWithAFullDecode(t *testing.T) {
 	for range 600 {
 		models := []model{g.expression(g.IntN(4)), g.expression(g.IntN(3))}
 		set := compile(t,
-			row{"transform": "{v: " + models[0].source + "}"},
-			row{"transform": "merge({v: " + models[1].source + "})"}) // the one is written straight out, the other is built first
+			row{"transform": "{v: " + models[0].code + "}"},
+			row{"transform": "merge({v: " + models[1].code + "})"}) // the one is written straight out, the other is built first
 		runner := set.NewRunner()
 		for range 20 {
 			text := g.json(3)
 			this, results := fullDecode([]byte(text)), runner.Apply(nil, input(text))
-			story := fmt.Sprintf("%s\n%s\n%s\n%v", models[0].source, models[1].source, text, results[0].Err)
+			story := fmt.Sprintf("%s\n%s\n%s\n%v", models[0].code, models[1].code, text, results[0].Err)
 			fails := models[0].on(this) == (failed{}) || models[1].on(this) == (failed{})
 			require.Equal(t, fails, results[0].Err != nil, story)
 			outcomes[fails]++

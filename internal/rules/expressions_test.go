@@ -151,7 +151,7 @@ func TestAValueIsRightOrTheRecordFails(t *testing.T) {
 
 // Where expr has no trap, a rule gives what expr gives.
 func TestPlainExpressionsMeanWhatTheyDoInExpr(t *testing.T) {
-	for _, source := range []string{
+	for _, code := range []string{
 		`1 + 2 * 3 - 4 / 8`, `-2 ** 2`, `2 ** 3 ** 2`, `-7 % 3`, `1..4`, `4..1`, `(1..5)[1:-1]`, `(1..5)[-9:9]`, `"abc"[1:]`, `"b" > "a"`,
 		`split("a,b,,", ",")`, `split("", ",")`, `split("", "")`, `split("abc", "", 2)`, `splitAfter("a,b,", ",")`, `split("a,b", ",", -1)`,
 		`replace("aaa", "a", "b", 2)`, `replace("ab", "", "-")`, `trim("xxaxx", "x")`, `indexOf("abc", "z")`, `take([1], 5)`,
@@ -160,11 +160,11 @@ func TestPlainExpressionsMeanWhatTheyDoInExpr(t *testing.T) {
 		`sortBy(["bb", "a"], len(#))`, `flatten([[], [1, [2]]])`, `get([1], 5)`, `"a" in {a: nil}`, `[1, 2] | map(# * 2) | sum()`,
 		`date("2025-03-01").AddDate(0, 1, 0).Format("Jan 2")`, `duration("90m").Hours()`, `type("a")`, `string(true)`,
 	} {
-		want, err := expr.Eval(source, nil)
-		require.NoError(t, err, source)
-		got, failure := evaluate(source, "")
-		require.Nil(t, failure, source)
-		assert.JSONEq(t, must(expr.Eval("toJSON(x)", row{"x": want})).(string), got, source)
+		want, err := expr.Eval(code, nil)
+		require.NoError(t, err, code)
+		got, failure := evaluate(code, "")
+		require.Nil(t, failure, code)
+		assert.JSONEq(t, must(expr.Eval("toJSON(x)", row{"x": want})).(string), got, code)
 	}
 }
 
@@ -175,9 +175,9 @@ func TestAFunctionOnNilGivesNil(t *testing.T) {
 		}
 		for i := range f.Params {
 			if f.Params[i].Lazy == funcs.Eager {
-				source := call(f, func(j int) string { return fmt.Sprintf("get(this, %d)", min(abs(j-i), 1)-1) })
-				got, err := evaluate(source, `[[], null]`) // a list is a wrong argument for most, but nil comes first
-				assert.Equal(t, "null", got, "%s: %v", source, err)
+				code := call(f, func(j int) string { return fmt.Sprintf("get(this, %d)", min(abs(j-i), 1)-1) })
+				got, err := evaluate(code, `[[], null]`) // a list is a wrong argument for most, but nil comes first
+				assert.Equal(t, "null", got, "%s: %v", code, err)
 			}
 		}
 	}
@@ -207,11 +207,11 @@ func TestNoArgumentCrashesAFunctionOrLeaksIntoAnError(t *testing.T) {
 			if f.Gives&^value.Any != 0 {
 				continue
 			}
-			source := call(f, func(i int) string {
+			code := call(f, func(i int) string {
 				own := map[value.Kind]string{value.Time: "timestamp", value.Duration: `duration("1s")`}[f.Params[i].Accepts]
 				return cmp.Or(own, fmt.Sprintf("get(this, %d)", min(i, 2)))
 			})
-			runner := compile(t, row{"transform": "[string(" + source + ")]"}).NewRunner()
+			runner := compile(t, row{"transform": "[string(" + code + ")]"}).NewRunner()
 			for n := range len(awkward) * len(awkward) * len(awkward) {
 				if n >= []int{1, len(awkward), len(awkward) * len(awkward), 1 << 30}[min(len(f.Params), 3)] {
 					break
@@ -220,7 +220,7 @@ func TestNoArgumentCrashesAFunctionOrLeaksIntoAnError(t *testing.T) {
 				if err := runner.Apply(nil, input(this))[0].Err; err != nil {
 					e := must(as(err))
 					if e.Kind == fault.Internal || e.Kind == fault.Rule || strings.Contains(e.Error(), "confidential") {
-						t.Fatalf("%s on %s: %v", source, this, e)
+						t.Fatalf("%s on %s: %v", code, this, e)
 					}
 				}
 			}

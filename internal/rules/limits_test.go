@@ -80,7 +80,7 @@ func TestOrdinaryWorkOnALargeRecordIsWithinTheLimit(t *testing.T) {
 	for i := range 50_000 {
 		fields = append(fields, fmt.Sprintf(`"k%d":%d`, i, i))
 	}
-	for source, want := range map[string]string{
+	for code, want := range map[string]string{
 		`len(merge(omit(this, "k1", "k2"), this))`:           "50000",
 		`len(pick(this, keys(this)))`:                        "50000",
 		`sum(keys(this), this[#])`:                           "1249975000",
@@ -91,8 +91,8 @@ func TestOrdinaryWorkOnALargeRecordIsWithinTheLimit(t *testing.T) {
 		`this == fromPairs(reverse(toPairs(this)))`:          "true",
 		"len(regexReplace(raw, `\"k\\d+\":\\d+`, ``))":       "50001",
 	} {
-		got, err := evaluate(source, "{"+strings.Join(fields, ",")+"}")
-		assert.Equal(t, want, got, "%s: %v", source, err)
+		got, err := evaluate(code, "{"+strings.Join(fields, ",")+"}")
+		assert.Equal(t, want, got, "%s: %v", code, err)
 	}
 }
 
@@ -102,13 +102,13 @@ func TestLimitsOnAnExpression(t *testing.T) {
 	for range 60 {
 		chained = "(1 < (" + chained + " ? 1 : 2) < 3)"
 	}
-	for source, cause := range map[string]string{
+	for code, cause := range map[string]string{
 		`"` + strings.Repeat("a", 64<<10) + `"`: "the expression is longer than 64 KiB",
 		listOf(10_001, "1"):                     "the expression has more than 10000 parts",
 		strings.Repeat("(", 30_000):             "the expression has more than 10000 parts",
 		chained:                                 "the expression has more than 10000 parts",
 	} {
-		_, err := rules.Compile(snapshot(row{"transform": source}), env)
+		_, err := rules.Compile(snapshot(row{"transform": code}), env)
 		assert.Equal(t, cause, must(as(err)).Cause)
 	}
 }

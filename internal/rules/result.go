@@ -22,9 +22,9 @@ func (r *Runner) transform(result *record.Record, e *program.Expr) (dropped bool
 	case err != nil:
 	case v == nil:
 		err = program.Blame(fault.New(fault.NilResult, "the result is nil").Hinted("write drop() for no record, or tombstone() for a null value"), e, v)
-	case v == value.DropMark:
+	case v == value.DropResult:
 		return true, nil
-	case v == value.TombstoneMark:
+	case v == value.TombstoneResult:
 		result.Value = nil
 	default:
 		result.Value, err = r.write(e, v)

@@ -48,12 +48,12 @@ func (r *rule) compile(compiler *program.Compiler) (faults Errors) {
 	}
 	var scope program.Column
 	compile := func(column string, accepts value.Kind) *program.Expr {
-		if r.source(column) == "" {
+		if r.text(column) == "" {
 			return nil
 		}
 		in := scope
 		in.Accepts, in.Condition = accepts, column == columnFilter
-		e, err := compiler.Compile(r.source(column), in)
+		e, err := compiler.Compile(r.text(column), in)
 		note(column, err)
 		if err != nil {
 			return &program.Expr{} // later columns may still name it
@@ -74,7 +74,7 @@ func (r *rule) compile(compiler *program.Compiler) (faults Errors) {
 	return faults
 }
 
-func (r *rule) source(column string) string {
+func (r *rule) text(column string) string {
 	switch column {
 	case columnExplode:
 		return r.Explode
@@ -97,6 +97,6 @@ func (r *rule) source(column string) string {
 // place says in which rule and column an error arose.
 func (r *rule) place(column string, err error) *Error {
 	e := fault.From(err)
-	e.Rule, e.Column, e.Source = r.ID, column, r.source(column)
+	e.Rule, e.Column, e.Text = r.ID, column, r.text(column)
 	return e
 }

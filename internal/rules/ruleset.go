@@ -1,6 +1,6 @@
 // Package rules compiles a snapshot of rule rows and applies it to records. It does no I/O.
 //
-// The stages are its sub-packages: row reads the rows, program compiles and runs their expressions, funcs declares what
+// Its sub-packages are layers: row reads the rows, program compiles and runs their expressions, funcs declares what
 // those can call, value is what they compute with, jsonscan reads JSON, and table holds rows for lookup.
 package rules
 

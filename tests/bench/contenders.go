@@ -65,7 +65,7 @@ func peer(name, engine string, args ...string) contender {
 //go:embed peers
 var peers embed.FS
 
-// buildPeer fetches an engine's libraries and compiles its job, unless the cache has them for these very sources.
+// buildPeer fetches an engine's libraries and compiles its job, unless the cache has them for exactly this code.
 func buildPeer(engine string) (classPath string, err error) {
 	pom, _ := peers.ReadFile("peers/pom.xml")
 	home, err := servers.Cached(fmt.Sprintf("%s-%08x", engine, crc32.ChecksumIEEE(pom)), func(dir string) error { return servers.Maven(dir, pom, "-P", engine) })
@@ -73,18 +73,18 @@ func buildPeer(engine string) (classPath string, err error) {
 		return "", err
 	}
 	libs := filepath.Join(home, "libs", "*")
-	sources, _ := fs.Glob(peers, "peers/*Rules.java")
-	sources = append(sources, "peers/"+engine+"Job.java")
+	files, _ := fs.Glob(peers, "peers/*Rules.java")
+	files = append(files, "peers/"+engine+"Job.java")
 	sum := crc32.NewIEEE()
-	for _, source := range sources {
-		text, _ := peers.ReadFile(source)
+	for _, file := range files {
+		text, _ := peers.ReadFile(file)
 		_, _ = sum.Write(text)
 	}
 	classes, err := servers.Cached(fmt.Sprintf("%s-job-%08x", filepath.Base(home), sum.Sum32()), func(dir string) error {
 		if err := os.CopyFS(dir, peers); err != nil {
 			return err
 		}
-		javac := exec.Command("javac", append([]string{"-proc:none", "-encoding", "UTF-8", "-cp", libs, "-d", "."}, sources...)...)
+		javac := exec.Command("javac", append([]string{"-proc:none", "-encoding", "UTF-8", "-cp", libs, "-d", "."}, files...)...)
 		javac.Dir = dir
 		return servers.Run(javac)
 	})

@@ -48,7 +48,7 @@ func (l *lab) poll(w workload.Workload, c contender, n int) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A poll commits no offsets, so its progress is read off the target, where a few commit markers count too.
+	// A poll commits no offsets, so its progress is read off the target, where a few transaction markers count too.
 	samples, err := t.follow(p, func() (int, error) { return t.client.Stored(t.ctx, t.targets()...) }, n, time.Hour)
 	if err != nil {
 		return nil, err

@@ -101,8 +101,8 @@ func (l *lab) stopTime() ([]float64, error) {
 // blockedPart reads the memory while no produce request reaches the broker, with most of the main backlog still to go.
 func blockedPart(l *lab) error {
 	columns := []column{{"MiB before", "%.0f", false}}
-	for _, share := range []string{"a quarter", "half", "three quarters", "all"} {
-		columns = append(columns, column{"after " + share, "%.0f", false})
+	for _, part := range []string{"a quarter", "half", "three quarters", "all"} {
+		columns = append(columns, column{"after " + part, "%.0f", false})
 	}
 	return l.tabulate(append(columns, column{"peak", "%.0f", false}), row{name: fmt.Sprint("output blocked for ", *blocked), run: l.blockedMemory})
 }

@@ -78,7 +78,7 @@ func (l *lab) throughput(r race, c contender) ([]float64, error) {
 }
 
 // rates gives records a second, by the clock and by CPU time. It measures from commit to commit, leaves out the given
-// share as warm-up, and leaves out a commit that ends the backlog, since the contender was idle before it.
+// fraction as warm-up, and leaves out a commit that ends the backlog, since the contender was idle before it.
 func rates(samples []sample, n int, warmUp float64) ([]float64, error) {
 	warm := int(warmUp * float64(samples[len(samples)-1].done))
 	samples = slices.DeleteFunc(samples, func(s sample) bool { return s.done < warm || s.done >= n })

@@ -109,10 +109,10 @@ func (t *trial) checkCommitted(p *process.Process, n int) error {
 		return err
 	}
 	feed := t.job.Feed
-	ends := make([]int, feed.Lanes())
-	for lane := range ends {
-		topic, partition := feed.Place(lane)
-		ends[lane] = int(offsets[t.in+topic][partition].At)
+	ends := make([]int, feed.TotalPartitions())
+	for i := range ends {
+		topic, partition := feed.Place(i)
+		ends[i] = int(offsets[t.in+topic][partition].At)
 	}
 	return t.check(n, func(i int) bool { return i/len(ends) < ends[i%len(ends)] })
 }

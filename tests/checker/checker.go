@@ -19,7 +19,7 @@ type Checker struct {
 	sources  []source
 	last     map[route]position
 	values   comparer
-	verdict  Verdict
+	findings Findings
 }
 
 // source is what has been seen of one source record.
@@ -31,9 +31,9 @@ type source struct {
 
 // A route leads from a source partition to a target partition. Order holds along each.
 type route struct {
-	lane      int
-	topic     string
-	partition int32
+	sourcePartition int
+	topic           string
+	partition       int32
 }
 
 type position struct{ record, result int }
@@ -45,13 +45,13 @@ func New(w workload.Workload, prefix string, n int) *Checker {
 
 // Observe takes one committed record of a target.
 func (c *Checker) Observe(r *kgo.Record) {
-	c.verdict.Results++
+	c.findings.Results++
 	i := c.workload.Feed.Number(r.Value)
 	switch {
 	case i >= workload.FirstAborted:
-		c.note(&c.verdict.Aborted, "aborted", r)
+		c.note(&c.findings.Aborted, "aborted", r)
 	case i < 0 || i >= len(c.sources):
-		c.note(&c.verdict.Wrong, "wrong", r)
+		c.note(&c.findings.Wrong, "wrong", r)
 	default:
 		c.observeResultOf(i, r)
 	}
@@ -62,12 +62,12 @@ func (c *Checker) observeResultOf(i int, r *kgo.Record) {
 	s.due = 1<<len(due) - 1
 	j := c.match(r, due, s.seen)
 	if j < 0 {
-		c.note(&c.verdict.Wrong, "wrong", r)
+		c.note(&c.findings.Wrong, "wrong", r)
 		s.torn = s.torn || len(due) == 1 && due[0].Topic == workload.DeadLetters
 		return
 	}
 	if s.seen&(1<<j) != 0 {
-		c.note(&c.verdict.Duplicated, "duplicated", r)
+		c.note(&c.findings.Duplicated, "duplicated", r)
 		return
 	}
 	stamp := stampOf(r)
@@ -75,11 +75,11 @@ func (c *Checker) observeResultOf(i int, r *kgo.Record) {
 	s.seen, s.stamp = s.seen|1<<j, stamp
 
 	if len(r.Key) > 0 && javaPartition(r.Key, workload.TargetPartitions) != r.Partition {
-		c.note(&c.verdict.Misplaced, "misplaced", r)
+		c.note(&c.findings.Misplaced, "misplaced", r)
 	}
-	way := route{i % c.workload.Feed.Lanes(), r.Topic, r.Partition}
+	way := route{i % c.workload.Feed.TotalPartitions(), r.Topic, r.Partition}
 	if last := c.last[way]; i < last.record || i == last.record && j < last.result {
-		c.note(&c.verdict.Reordered, "reordered", r)
+		c.note(&c.findings.Reordered, "reordered", r)
 	}
 	c.last[way] = position{i, j}
 }
@@ -99,11 +99,11 @@ func (c *Checker) match(r *kgo.Record, due []workload.Result, seen uint16) int {
 }
 
 // Verdict ends the check. Consumed says whether record i's offset is committed; nil means that all are.
-func (c *Checker) Verdict(consumed func(i int) bool) Verdict {
+func (c *Checker) Verdict(consumed func(i int) bool) Findings {
 	for i, s := range c.sources {
 		if consumed != nil && !consumed(i) {
 			if s.seen != 0 { // the next start would write them again
-				c.noteSource(&c.verdict.Partial, 1, "has results but no committed offset", i)
+				c.noteSource(&c.findings.Partial, 1, "has results but no committed offset", i)
 			}
 			continue
 		}
@@ -112,19 +112,19 @@ func (c *Checker) Verdict(consumed func(i int) bool) Verdict {
 		}
 		missing := bits.OnesCount16(s.due &^ s.seen)
 		if missing > 0 {
-			c.noteSource(&c.verdict.Lost, missing, "lost results", i)
+			c.noteSource(&c.findings.Lost, missing, "lost results", i)
 		}
 		if s.torn || missing > 0 && s.seen != 0 {
-			c.noteSource(&c.verdict.Partial, 1, "is partial", i)
+			c.noteSource(&c.findings.Partial, 1, "is partial", i)
 		}
 	}
-	return c.verdict
+	return c.findings
 }
 
 func (c *Checker) note(count *int, kind string, r *kgo.Record) {
 	*count++
 	if *count <= examplesPerKind {
-		c.verdict.Examples = append(c.verdict.Examples,
+		c.findings.Examples = append(c.findings.Examples,
 			fmt.Sprintf("%s: %s:%d:%d key %q value %.300s headers %.200q", kind, r.Topic, r.Partition, r.Offset, r.Key, r.Value, r.Headers))
 	}
 }
@@ -132,7 +132,7 @@ func (c *Checker) note(count *int, kind string, r *kgo.Record) {
 func (c *Checker) noteSource(count *int, n int, what string, i int) {
 	if *count < examplesPerKind {
 		topic, partition := c.workload.Feed.Place(i)
-		c.verdict.Examples = append(c.verdict.Examples, fmt.Sprintf("record %d of %s:%d %s", i, topic, partition, what))
+		c.findings.Examples = append(c.findings.Examples, fmt.Sprintf("record %d of %s:%d %s", i, topic, partition, what))
 	}
 	*count += n
 }

@@ -29,7 +29,7 @@ func faultless(from, to int) (records []*kgo.Record) {
 	return records
 }
 
-func check(records []*kgo.Record, consumed func(int) bool) Verdict {
+func check(records []*kgo.Record, consumed func(int) bool) Findings {
 	c := New(workload.Orders, "out.", sent)
 	for _, r := range records {
 		c.Observe(r)
@@ -74,9 +74,9 @@ func TestEachAnomalyIsCountedAsItself(t *testing.T) {
 		}, Anomalies{Aborted: 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			verdict := check(slices.Concat(faultless(0, whole), test.spoil(faultless(whole, whole+1)), faultless(whole+1, sent)), nil)
-			assert.Equal(t, test.want, verdict.Anomalies)
-			assert.Equal(t, test.want == Anomalies{}, verdict.Err() == nil)
+			findings := check(slices.Concat(faultless(0, whole), test.spoil(faultless(whole, whole+1)), faultless(whole+1, sent)), nil)
+			assert.Equal(t, test.want, findings.Anomalies)
+			assert.Equal(t, test.want == Anomalies{}, findings.Err() == nil)
 		})
 	}
 }
@@ -84,11 +84,11 @@ func TestEachAnomalyIsCountedAsItself(t *testing.T) {
 func TestOvertakingCountsOnlyWithinASourcePartition(t *testing.T) {
 	assert.NotZero(t, check(append(faultless(sent/2, sent), faultless(0, sent/2)...), nil).Reordered)
 
-	byLane, feed := faultless(0, sent), workload.Orders.Feed
-	slices.SortStableFunc(byLane, func(a, b *kgo.Record) int {
-		return feed.Number(b.Value)%feed.Lanes() - feed.Number(a.Value)%feed.Lanes()
+	byPartition, feed := faultless(0, sent), workload.Orders.Feed
+	slices.SortStableFunc(byPartition, func(a, b *kgo.Record) int {
+		return feed.Number(b.Value)%feed.TotalPartitions() - feed.Number(a.Value)%feed.TotalPartitions()
 	})
-	assert.NoError(t, check(byLane, nil).Err())
+	assert.NoError(t, check(byPartition, nil).Err())
 }
 
 func TestAResultBesideADeadLetterIsPartial(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 )
 
 // feed sends records at the run's rate, with aborted ones among them, until calm is closed and enough are sent.
-func (s *stage) feed(ctx context.Context, calm <-chan struct{}) (sent int, err error) {
+func (s *testbed) feed(ctx context.Context, calm <-chan struct{}) (sent int, err error) {
 	var aborting errgroup.Group
 	aborting.Go(func() error { return s.feedAborted(ctx, calm) })
 	began := time.Now()
@@ -31,13 +31,13 @@ func (s *stage) feed(ctx context.Context, calm <-chan struct{}) (sent int, err e
 	if err := aborting.Wait(); err != nil {
 		return sent, err
 	}
-	// Each partition ends in a record, not in a marker that a consumer need not commit.
-	lanes := job.Feed.Lanes()
-	return sent + lanes, job.Feed.Send(ctx, s.client.Client, in, sent, sent+lanes, nil)
+	// Each partition ends in a record, not in a transaction marker that a consumer need not commit.
+	partitions := job.Feed.TotalPartitions()
+	return sent + partitions, job.Feed.Send(ctx, s.client.Client, in, sent, sent+partitions, nil)
 }
 
 // feedAborted writes transactions to the sources and aborts them. It leaves none open.
-func (s *stage) feedAborted(ctx context.Context, calm <-chan struct{}) error {
+func (s *testbed) feedAborted(ctx context.Context, calm <-chan struct{}) error {
 	for ctx.Err() == nil {
 		upstream, err := topics.Connect(s.kafka.Addrs(), kgo.TransactionalID("upstream"), kgo.TransactionTimeout(5*time.Second))
 		if err != nil {
@@ -63,7 +63,7 @@ func abortSome(ctx context.Context, upstream *kgo.Client) error {
 	if err := upstream.BeginTransaction(); err != nil {
 		return err
 	}
-	err := job.Feed.Send(ctx, upstream, in, workload.FirstAborted, workload.FirstAborted+3*job.Feed.Lanes(), nil)
+	err := job.Feed.Send(ctx, upstream, in, workload.FirstAborted, workload.FirstAborted+3*job.Feed.TotalPartitions(), nil)
 	return errors.Join(err, upstream.EndTransaction(ctx, kgo.TryAbort))
 }
 

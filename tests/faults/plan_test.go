@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestEachSabotageStillFitsTheSource(t *testing.T) {
+func TestEachSabotageStillFitsTheCode(t *testing.T) {
 	for name, sabotage := range Sabotages {
 		_, _, err := sabotage.apply()
 		assert.NoError(t, err, name)

@@ -24,7 +24,7 @@ type replica struct {
 }
 
 // newReplica starts a replica. The second is unpacked, so that both ways are under attack.
-func (s *stage) newReplica(number int) (r *replica, err error) {
+func (s *testbed) newReplica(number int) (r *replica, err error) {
 	r = &replica{number: number, binary: s.Binary, files: filepath.Join(s.Logs, fmt.Sprint("replica-", number))}
 	config := job.Config()
 	config.Processors = []any{workload.Fields{"rules": workload.Fields{"source": workload.Fields{"sql_poll": workload.Fields{
@@ -67,7 +67,7 @@ func (r *replica) check() error {
 }
 
 // checkReplicas is for when no fault is in force.
-func (s *stage) checkReplicas() error {
+func (s *testbed) checkReplicas() error {
 	for _, r := range s.replicas {
 		if err := r.check(); err != nil {
 			return err

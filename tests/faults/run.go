@@ -32,7 +32,7 @@ type Options struct {
 
 // A Report is the outcome of a run that came to its end.
 type Report struct {
-	checker.Verdict
+	checker.Findings
 	Records      int
 	Faults       map[string]int
 	AmidProgress int // faults that came after a commit since the one before
@@ -43,12 +43,12 @@ func (r Report) String() string {
 	for _, n := range r.Faults {
 		faults += n
 	}
-	return fmt.Sprintf("records=%d faults=%d amid_progress=%d %s\n%v", r.Records, faults, r.AmidProgress, r.Verdict, r.Faults)
+	return fmt.Sprintf("records=%d faults=%d amid_progress=%d %s\n%v", r.Records, faults, r.AmidProgress, r.Findings, r.Faults)
 }
 
 // Run carries out a run. Anomalies are in the report; an error is a replica that exited or stalled, or a fault of the rig.
 func Run(ctx context.Context, options Options) (report Report, err error) {
-	s := &stage{Options: options, began: time.Now()}
+	s := &testbed{Options: options, began: time.Now()}
 	defer s.close()
 	if err := s.setUp(ctx); err != nil {
 		return report, err
@@ -75,12 +75,12 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 	defer cancel()
 	check := checker.New(job, out, report.Records)
 	err = s.client.Read(ctx, workload.Prefixed(out, job.Targets), check.Observe)
-	report.Verdict = check.Verdict(nil)
+	report.Findings = check.Verdict(nil)
 	return report, err
 }
 
 // drain waits for the replicas to commit all that was sent, and stops them.
-func (s *stage) drain(ctx context.Context) error {
+func (s *testbed) drain(ctx context.Context) error {
 	stored, err := s.client.Stored(ctx, sources...)
 	if err != nil {
 		return err
@@ -105,7 +105,7 @@ func (s *stage) drain(ctx context.Context) error {
 }
 
 // awaitProgress says whether the group has committed more since the last call, or does within the limit.
-func (s *stage) awaitProgress(ctx context.Context, limit time.Duration) bool {
+func (s *testbed) awaitProgress(ctx context.Context, limit time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	for ; ctx.Err() == nil; sleep(ctx, 200*time.Millisecond) {

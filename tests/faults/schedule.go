@@ -17,7 +17,7 @@ const recoveryWait = 7 * time.Second
 
 // A fault is one act of harm, from its start until it is undone.
 type fault struct {
-	*stage
+	*testbed
 	*rand.Rand
 	ctx     context.Context
 	kind    kind
@@ -25,7 +25,7 @@ type fault struct {
 }
 
 // torment deals out the faults. The seed fixes their kinds, pauses and lengths; they overlap where they act on different parts.
-func (s *stage) torment(ctx context.Context, report *Report) error {
+func (s *testbed) torment(ctx context.Context, report *Report) error {
 	dice := rand.New(rand.NewPCG(s.Seed, 0))
 	deck, err := shuffle(dice, s.Kinds, s.Faults)
 	if err != nil {
@@ -37,7 +37,7 @@ func (s *stage) torment(ctx context.Context, report *Report) error {
 	report.Faults = map[string]int{}
 	inForce, ctx := errgroup.WithContext(ctx)
 	for n := 1; len(deck) > 0 && ctx.Err() == nil; n++ {
-		f := &fault{stage: s, ctx: ctx, Rand: rand.New(rand.NewPCG(s.Seed, uint64(n)))}
+		f := &fault{testbed: s, ctx: ctx, Rand: rand.New(rand.NewPCG(s.Seed, uint64(n)))}
 		f.wait(s.Every/2, s.Every*3/2)
 		// A fault that finds all at a standstill proves little. A few must, or none would ever meet a recovery.
 		if s.awaitProgress(ctx, recoveryWait) {

@@ -34,7 +34,7 @@ func (c *Client) Read(ctx context.Context, names []string, visit func(*kgo.Recor
 			unread[partition{end.Topic, end.Partition}] = end.Offset
 		}
 	})
-	consumer, err := c.Consumer(names, kgo.KeepControlRecords()) // a partition's last offset is often a marker
+	consumer, err := c.Consumer(names, kgo.KeepControlRecords()) // a partition's last offset is often a transaction marker
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ const localDay = `{day: formatTime(fromUnix(this.at, "ms"), "2006-01-02", "Asia/
 // AppLog splits an app's log into five streams, and explodes its two lists.
 var AppLog = Workload{
 	Name: "app_log_split",
-	Feed: Feed{Name: "applog", Topics: []string{"ods.applog"}, Partitions: 12, Marker: `"d-`, Value: func(i int) []byte { return newLogEntry(i).json() }},
+	Feed: Feed{Name: "applog", Topics: []string{"ods.applog"}, Partitions: 12, NumberPrefix: `"d-`, Value: func(i int) []byte { return newLogEntry(i).json() }},
 	Rules: inOrder("${IN}ods.applog", []Rule{
 		{
 			ID: "crash", TargetTopic: "${OUT}dwd.crash", TargetKey: "this.device.id", Filter: "this.crash != nil",

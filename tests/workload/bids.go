@@ -13,7 +13,7 @@ const placedAt = `date(this.placed, "2006-01-02 15:04:05.000", "UTC")`
 // Bids runs the shapes of Nexmark's stateless queries as eight rules over one topic.
 var Bids = Workload{
 	Name: "nexmark_stateless",
-	Feed: Feed{Name: "bids", Topics: []string{"bids"}, Partitions: 12, Marker: `"lot":`, Value: func(i int) []byte { return newBid(i).json() }},
+	Feed: Feed{Name: "bids", Topics: []string{"bids"}, Partitions: 12, NumberPrefix: `"lot":`, Value: func(i int) []byte { return newBid(i).json() }},
 	Rules: inOrder("${IN}bids", []Rule{
 		{ID: "q0", TargetTopic: "${OUT}nx.q0"},
 		{ID: "q1", TargetTopic: "${OUT}nx.q1", Transform: `{lot: this.lot, converted: decimal(decimal(this.cents) * decimal("0.8715"), 2)}`},
@@ -52,7 +52,7 @@ var (
 	channels = map[string]string{"Kiosk": "k", "phone": "p"}
 )
 
-// inOrder gives rules one source, and the priority of their place in the list.
+// inOrder gives rules one source topic, and the priority of their place in the list.
 func inOrder(source string, rules []Rule) []Rule {
 	for i := range rules {
 		rules[i].SourceTopic, rules[i].Priority = source, i+1

@@ -9,7 +9,7 @@ import (
 
 // EventFeed is ten topics of 560-byte events from a shop.
 var EventFeed = Feed{
-	Name: "events", Topics: numbered("events-", 10), Partitions: 2, Marker: `"e-`,
+	Name: "events", Topics: numbered("events-", 10), Partitions: 2, NumberPrefix: `"e-`,
 	Value: func(i int) []byte { return newEvent(i).json() },
 }
 

@@ -9,26 +9,26 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// A Feed is an endless series of source records, dealt round its lanes: the partitions of its topics.
+// A Feed is an endless series of source records, sent to the partitions of its topics in turn.
 type Feed struct {
-	Name       string
-	Topics     []string
-	Partitions int
-	Marker     string // stands before the record's number, in its value and in each result's
-	Value      func(i int) []byte
+	Name         string
+	Topics       []string
+	Partitions   int
+	NumberPrefix string // stands before the record's number, in its value and in each result's
+	Value        func(i int) []byte
 }
 
-// Lanes counts the source partitions.
-func (f Feed) Lanes() int { return len(f.Topics) * f.Partitions }
+// TotalPartitions counts the partitions of all its topics.
+func (f Feed) TotalPartitions() int { return len(f.Topics) * f.Partitions }
 
-// Place says where record i is sent. Where nothing else is, it has the offset i / Lanes.
+// Place says where record i is sent. If the topics hold nothing else, its offset is i / TotalPartitions.
 func (f Feed) Place(i int) (topic string, partition int32) {
 	return f.Topics[i%len(f.Topics)], int32(i / len(f.Topics) % f.Partitions)
 }
 
 // Number finds the number of the source record in a value, or gives -1.
 func (f Feed) Number(value []byte) int {
-	_, rest, _ := bytes.Cut(value, []byte(f.Marker))
+	_, rest, _ := bytes.Cut(value, []byte(f.NumberPrefix))
 	number, digits := 0, 0
 	for ; digits < min(len(rest), 10) && '0' <= rest[digits] && rest[digits] <= '9'; digits++ {
 		number = number*10 + int(rest[digits]-'0')

@@ -9,7 +9,7 @@ import (
 // their first results, some in a rule and some for want of a topic.
 var Orders = Workload{
 	Name:    "orders",
-	Feed:    Feed{Name: "orders", Topics: numbered("orders-", 3), Partitions: 4, Marker: `"id":`, Value: func(i int) []byte { return newOrder(i).json() }},
+	Feed:    Feed{Name: "orders", Topics: numbered("orders-", 3), Partitions: 4, NumberPrefix: `"id":`, Value: func(i int) []byte { return newOrder(i).json() }},
 	Rules:   OrderRules(0),
 	Targets: []string{"all", "items", "shop.web", "shop.app", DeadLetters},
 	Results: func(i int) []Result { return newOrder(i).results() },

@@ -10,9 +10,9 @@ import (
 
 // LineColumn gives the position as a line and a character in it, both from 1.
 func (e *Error) LineColumn() (line, column int) {
-	source := []rune(e.Source)
+	text := []rune(e.Text)
 	line, column = 1, 1
-	for _, r := range source[:min(max(e.Position-1, 0), len(source))] {
+	for _, r := range text[:min(max(e.Position-1, 0), len(text))] {
 		column++
 		if r == '\n' {
 			line, column = line+1, 1
@@ -23,12 +23,12 @@ func (e *Error) LineColumn() (line, column int) {
 
 // Caret gives two lines: the rule's text around the position, and a caret under it. With no position it is empty.
 func (e *Error) Caret() string {
-	if e.Position == 0 || e.Source == "" {
+	if e.Position == 0 || e.Text == "" {
 		return ""
 	}
 	const reach = 60
 	line, column := e.LineColumn()
-	text := []rune(strings.Map(printable, strings.Split(e.Source, "\n")[line-1]))
+	text := []rune(strings.Map(printable, strings.Split(e.Text, "\n")[line-1]))
 	before, after := string(text[max(column-1-reach, 0):column-1]), string(text[column-1:min(column-1+reach, len(text))])
 	if column-1 > reach {
 		before = "..." + before

@@ -1,4 +1,4 @@
-// Package fault holds the one error type of the rule engine, so that each stage can add what it knows to it.
+// Package fault holds the one error type of the rule engine, so that each layer can add what it knows to it.
 package fault
 
 import (
@@ -31,8 +31,8 @@ type Error struct {
 	Rule     string `json:"rule,omitempty"`     // the rule's id
 	Row      int    `json:"row,omitempty"`      // its place in the snapshot, from 1; set when it has no id
 	Column   string `json:"column,omitempty"`   // such as "filter"
-	Source   string `json:"source,omitempty"`   // the column's text
-	Position int    `json:"position,omitempty"` // a character of Source, from 1; 0 is nowhere in particular
+	Text     string `json:"source,omitempty"`   // the column's text
+	Position int    `json:"position,omitempty"` // a character of Text, from 1; 0 is nowhere in particular
 	Kind     Kind   `json:"kind"`
 	Cause    string `json:"cause"`
 	Hint     string `json:"hint,omitempty"`
@@ -58,7 +58,7 @@ func (e *Error) Hinted(format string, args ...any) *Error {
 	return e
 }
 
-// At sets the position from an offset in characters, unless a deeper stage has.
+// At sets the position from an offset in characters, unless it is set already.
 func (e *Error) At(offset int) *Error {
 	if e.Position == 0 {
 		e.Position = offset + 1

@@ -28,9 +28,9 @@ func TestSkippingAheadFindsTheSameMatch(t *testing.T) {
 		return text
 	}
 	for range 3000 {
-		source := random(5, "a", "b", "ab", "海", ".", "[^a]", "(a.)", "(b|海a)", "a*", ".?", "^", "$", `\b`, `\B`, "(?i:k)", "(?m:^)", "|", `\n`, "(?:ab){0}")
-		p, err := compilePattern(source)
-		require.NoError(t, err, source)
+		code := random(5, "a", "b", "ab", "海", ".", "[^a]", "(a.)", "(b|海a)", "a*", ".?", "^", "$", `\b`, `\B`, "(?i:k)", "(?m:^)", "|", `\n`, "(?:ab){0}")
+		p, err := compilePattern(code)
+		require.NoError(t, err, code)
 		for range 20 {
 			whole := random(20, "a", "b", "海", "🙂", " ", "\n", "K", "\u212a", "xxxx")
 			text, match := p.first(whole)
@@ -39,7 +39,7 @@ func TestSkippingAheadFindsTheSameMatch(t *testing.T) {
 					match[i] += len(whole) - len(text)
 				}
 			}
-			require.Equal(t, p.FindStringSubmatchIndex(whole), match, "%q on %q", source, whole)
+			require.Equal(t, p.FindStringSubmatchIndex(whole), match, "%q on %q", code, whole)
 		}
 	}
 }

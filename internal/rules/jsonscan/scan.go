@@ -14,7 +14,7 @@ const topLevel = 0
 // members scans from the first member of a list or object to just past its closing bracket. This is the hottest loop
 // of the process, so it handles plain strings itself and calls out only for the rest.
 func (t *Tape) members(i int, closer byte, depth int) int {
-	src, marks := t.src, t.marks
+	src, bitmap := t.src, t.bitmap
 	for {
 		var key, keyEnd int
 		if closer == '}' {
@@ -24,7 +24,7 @@ func (t *Tape) members(i int, closer byte, depth int) int {
 				}
 			}
 			key = i + 1
-			if keyEnd = nextMark(marks, key); at(src, keyEnd) != '"' {
+			if keyEnd = nextSpecial(bitmap, key); at(src, keyEnd) != '"' {
 				if keyEnd = t.restOfKey(keyEnd); keyEnd < 0 {
 					return -1
 				}
@@ -46,7 +46,7 @@ func (t *Tape) members(i int, closer byte, depth int) int {
 		var spelling Flags
 		switch {
 		case c == '"':
-			if i = nextMark(marks, i+1); at(src, i) != '"' {
+			if i = nextSpecial(bitmap, i+1); at(src, i) != '"' {
 				if i, spelling = t.restOfString(i); i < 0 {
 					return -1
 				}
@@ -111,7 +111,7 @@ func (t *Tape) container(i int, closer byte, depth int) (end, count int, flags F
 	return end, count, flags
 }
 
-// restOfString goes on from a mark that is not the closing quote, and gives the offset of that quote.
+// restOfString continues from a special byte inside a string, and gives the offset of the closing quote.
 func (t *Tape) restOfString(i int) (int, Flags) {
 	var flags Flags
 	for {
@@ -139,7 +139,7 @@ func (t *Tape) restOfString(i int) (int, Flags) {
 		case c < ' ':
 			return t.expected(i, "a closing quote, not a control character"), 0
 		}
-		i = nextMark(t.marks, i)
+		i = nextSpecial(t.bitmap, i)
 	}
 }
 
@@ -238,7 +238,7 @@ func at(src string, i int) byte {
 	return 0
 }
 
-// nextMark gives the first marked offset from i on, or i+56 if that comes sooner.
-func nextMark(marks []byte, i int) int {
-	return i + bits.TrailingZeros64(binary.LittleEndian.Uint64(marks[i>>3:i>>3+8])>>(i&7)|1<<56)
+// nextSpecial gives the offset of the first special byte from i on, or i+56 if that comes sooner.
+func nextSpecial(bitmap []byte, i int) int {
+	return i + bits.TrailingZeros64(binary.LittleEndian.Uint64(bitmap[i>>3:i>>3+8])>>(i&7)|1<<56)
 }

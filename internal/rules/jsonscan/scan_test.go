@@ -41,7 +41,7 @@ func TestErrorsNameTheProblemAndItsPlace(t *testing.T) {
 	}
 }
 
-func TestMarksAreTheSameOnEveryCPU(t *testing.T) {
+func TestTheBitmapIsTheSameOnEveryCPU(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	text := make([]byte, 1<<14)
 	for i := range text {
@@ -53,9 +53,9 @@ func TestMarksAreTheSameOnEveryCPU(t *testing.T) {
 			want[i/8] |= 1 << (i % 8)
 		}
 	}
-	for _, mark := range []func([]byte, string){markBlocks, markWords} {
+	for _, fill := range []func([]byte, string){fillBlocks, fillWords} {
 		got := make([]byte, len(want))
-		mark(got, string(text))
+		fill(got, string(text))
 		assert.Equal(t, want, got)
 	}
 }

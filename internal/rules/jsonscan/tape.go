@@ -44,7 +44,7 @@ type Tape struct {
 	Nodes []Node
 
 	src         string
-	marks       []byte // see mark
+	bitmap      []byte // see buildBitmap
 	open        []Node // members whose container has not ended: then they move to Nodes, side by side
 	spaces      int    // runs of white space so far
 	escapedKeys int    // likewise
@@ -130,7 +130,7 @@ func (t *Tape) begin(src string) int {
 	if strings.HasPrefix(src, "\xff\xfe") || strings.HasPrefix(src, "\xfe\xff") {
 		return t.fail(0, "UTF-16 where UTF-8 is wanted")
 	}
-	t.marks = mark(t.marks, src)
+	t.bitmap = buildBitmap(t.bitmap, src)
 	return t.skipSpace(len(src) - len(strings.TrimPrefix(src, "\ufeff")))
 }
 

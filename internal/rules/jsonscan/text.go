@@ -84,7 +84,7 @@ func AppendQuoted(dst []byte, text string) []byte {
 
 // plainLength counts the leading bytes that need no escape.
 func plainLength(text string) (i int) {
-	for i+8 <= len(text) && special(word(text[i:])) == 0 {
+	for i+8 <= len(text) && needsEscape(word(text[i:])) == 0 {
 		i += 8
 	}
 	for i < len(text) && text[i] >= ' ' && text[i] != '"' && text[i] != '\\' {

@@ -13,7 +13,7 @@ import (
 // node is an expression that has been checked.
 type node struct {
 	form form
-	at   int // its offset in the source, in characters
+	at   int // its offset in the code, in characters
 	static
 
 	constant *value.Value
@@ -47,7 +47,7 @@ type static struct {
 // checker turns expr's tree into nodes. It keeps the first mistake, and then only winds down.
 type checker struct {
 	*Compiler
-	source []rune
+	code   []rune
 	column Column
 
 	lets     []variable
@@ -147,7 +147,7 @@ func (k *checker) number(tree ast.Node) *node {
 	span := tree.Location()
 	k.lintDate(span.From)
 	k.folder.Reset(value.MaxSteps)
-	n, ok := k.folder.ParseNumber(strings.ReplaceAll(string(k.source[span.From:span.To]), "_", ""))
+	n, ok := k.folder.ParseNumber(strings.ReplaceAll(string(k.code[span.From:span.To]), "_", ""))
 	if whole, isInteger := tree.(*ast.IntegerNode); !ok && isInteger { // 0xff and its like
 		return k.integer(span.From, int64(whole.Value))
 	} else if !ok {

@@ -13,8 +13,8 @@ import (
 
 // Limits on one expression.
 const (
-	MaxSource = 64 << 10 // bytes
-	MaxNodes  = 10_000   // operators, names and literals
+	MaxCodeSize = 64 << 10 // bytes
+	MaxNodes    = 10_000   // operators, names and literals
 )
 
 // Compiler compiles the expressions of one ruleset. They share paths, so that a record's field is decoded once.
@@ -28,7 +28,7 @@ type Compiler struct {
 }
 
 type exprKey struct {
-	source string
+	code   string
 	column Column
 }
 
@@ -61,11 +61,11 @@ type Expr struct {
 func (e *Expr) IsConstant() bool { return e.path == nil && e.program == nil && e.pieces == nil }
 
 // Compile checks and compiles an expression.
-func (c *Compiler) Compile(source string, column Column) (*Expr, *fault.Error) {
-	if e := c.compiled[exprKey{source, column}]; e != nil {
+func (c *Compiler) Compile(code string, column Column) (*Expr, *fault.Error) {
+	if e := c.compiled[exprKey{code, column}]; e != nil {
 		return e, nil
 	}
-	root, err := c.check(source, column)
+	root, err := c.check(code, column)
 	if err != nil {
 		if err.Position > 0 {
 			err.Position += column.Offset
@@ -82,16 +82,16 @@ func (c *Compiler) Compile(source string, column Column) (*Expr, *fault.Error) {
 	if e.pieces == nil {
 		e.operand = emit.operand(root)
 	}
-	c.compiled[exprKey{source, column}] = e
+	c.compiled[exprKey{code, column}] = e
 	return e, nil
 }
 
-func (c *Compiler) check(source string, column Column) (*node, *fault.Error) {
-	tree, err := parse(source)
+func (c *Compiler) check(code string, column Column) (*node, *fault.Error) {
+	tree, err := parse(code)
 	if err != nil {
 		return nil, err
 	}
-	k := &checker{Compiler: c, source: []rune(source), column: column}
+	k := &checker{Compiler: c, code: []rune(code), column: column}
 	root := k.node(tree)
 	switch {
 	case column.Condition:

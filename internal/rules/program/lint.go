@@ -35,13 +35,13 @@ var surrogateEscape = regexp.MustCompile(`\\u[dD][89a-fA-F]`)
 
 func (k *checker) lintText(t *ast.StringNode) {
 	at := t.Location().From
-	if strings.Contains(t.Value, "\ufffd") && surrogateEscape.MatchString(string(k.source[at:t.Location().To])) { // expr garbles each half
+	if strings.Contains(t.Value, "\ufffd") && surrogateEscape.MatchString(string(k.code[at:t.Location().To])) { // expr garbles each half
 		k.refuse(at, fault.New(fault.Rule, "this escape is half of a character").Hinted(`write the character itself, or its whole code, as in \u{1F600}`))
 	}
-	if !strings.Contains(t.Value, "this") || k.source[at] == '`' {
+	if !strings.Contains(t.Value, "this") || k.code[at] == '`' {
 		return
 	}
-	if interpolation.MatchString(t.Value) || t.Value == "this" && len(k.source) == len(`"this"`) {
+	if interpolation.MatchString(t.Value) || t.Value == "this" && len(k.code) == len(`"this"`) {
 		k.refuse(at, fault.New(fault.Rule, "this is plain text, and reads nothing of the record").
 			Hinted("write this.name outside the quotes, and join text with +; if the text is meant, put it in backquotes"))
 	}
@@ -50,7 +50,7 @@ func (k *checker) lintText(t *ast.StringNode) {
 var bareDate = regexp.MustCompile(`^\d{4}[-/]\d\d[-/]\d\d\b`)
 
 func (k *checker) lintDate(at int) {
-	if rest := k.source[at:min(at+11, len(k.source))]; len(rest) >= 10 && bareDate.MatchString(string(rest)) {
+	if rest := k.code[at:min(at+11, len(k.code))]; len(rest) >= 10 && bareDate.MatchString(string(rest)) {
 		k.refuse(at, fault.New(fault.Rule, "this would be arithmetic, not a date").Hinted(`write "2025-03-01" for text, or date("2025-03-01")`))
 	}
 }
@@ -59,10 +59,10 @@ func (k *checker) lintDate(at int) {
 func (k *checker) lintHyphen(t *ast.BinaryNode) {
 	member, afterField := t.Left.(*ast.MemberNode)
 	at := t.Location().From
-	if t.Operator != "-" || !afterField || member.Location().To != at || at+1 >= len(k.source) || !unicode.IsLetter(k.source[at+1]) {
+	if t.Operator != "-" || !afterField || member.Location().To != at || at+1 >= len(k.code) || !unicode.IsLetter(k.code[at+1]) {
 		return
 	}
-	word := k.source[at+1:]
+	word := k.code[at+1:]
 	if end := slices.IndexFunc(word, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' }); end >= 0 {
 		if word[end] == '(' {
 			return

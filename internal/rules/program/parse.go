@@ -15,20 +15,20 @@ import (
 	"github.com/sluice/sluice/internal/rules/fault"
 )
 
-func parse(source string) (ast.Node, *fault.Error) {
+func parse(code string) (ast.Node, *fault.Error) {
 	switch {
-	case len(source) > MaxSource:
-		return nil, fault.New(fault.Rule, "the expression is longer than %d KiB", MaxSource>>10).Hinted("long lists belong in a table, for lookup")
-	case !utf8.ValidString(source):
+	case len(code) > MaxCodeSize:
+		return nil, fault.New(fault.Rule, "the expression is longer than %d KiB", MaxCodeSize>>10).Hinted("long lists belong in a table, for lookup")
+	case !utf8.ValidString(code):
 		return nil, fault.New(fault.Rule, "the expression is not UTF-8")
 	}
-	tree, err := parser.Parse(withoutHugeNumbers(source))
+	tree, err := parser.Parse(withoutHugeNumbers(code))
 	if bad, ok := errors.AsType[*file.Error](err); ok {
-		return nil, errSyntax(source, bad)
+		return nil, errSyntax(code, bad)
 	} else if err != nil {
 		return nil, fault.From(err)
 	}
-	if at := floorDivision(source); at >= 0 {
+	if at := floorDivision(code); at >= 0 {
 		return nil, fault.New(fault.Rule, "// starts a comment").Hinted("to divide and round down, write floor(a / b); for a comment, /* ... */").At(at)
 	}
 	return tree.Node, nil
@@ -37,13 +37,13 @@ func parse(source string) (ast.Node, *fault.Error) {
 var manyDigits = regexp.MustCompile(`[\d_]{19}`)
 
 // withoutHugeNumbers puts zeros for whole numbers past 64 bits, which expr would refuse. The checker reads every
-// number from the source anyway, since expr rounds them.
-func withoutHugeNumbers(source string) string {
-	if !manyDigits.MatchString(source) {
-		return source
+// number from the code anyway, since expr rounds them.
+func withoutHugeNumbers(code string) string {
+	if !manyDigits.MatchString(code) {
+		return code
 	}
-	tokens, _ := lexer.Lex(file.NewSource(source))
-	text := []rune(source)
+	tokens, _ := lexer.Lex(file.NewSource(code))
+	text := []rune(code)
 	for i, token := range tokens {
 		isKey := i > 0 && i+1 < len(tokens) && tokens[i+1].Value == ":" && (tokens[i-1].Value == "{" || tokens[i-1].Value == ",")
 		digits := strings.ReplaceAll(token.Value, "_", "")
@@ -61,13 +61,13 @@ var (
 )
 
 // floorDivision finds Python's a // b, which expr would read as a and a comment. It gives -1 if there is none.
-func floorDivision(source string) int {
-	if !strings.Contains(source, "//") {
+func floorDivision(code string) int {
+	if !strings.Contains(code, "//") {
 		return -1
 	}
-	for _, span := range quoted.FindAllStringIndex(source, -1) {
-		if divisor.MatchString(source[span[0]:span[1]]) && afterOperand.MatchString(source[max(span[0]-80, 0):span[0]]) {
-			return utf8.RuneCountInString(source[:span[0]])
+	for _, span := range quoted.FindAllStringIndex(code, -1) {
+		if divisor.MatchString(code[span[0]:span[1]]) && afterOperand.MatchString(code[max(span[0]-80, 0):span[0]]) {
+			return utf8.RuneCountInString(code[:span[0]])
 		}
 	}
 	return -1
@@ -75,8 +75,8 @@ func floorDivision(source string) int {
 
 var tokenKind = regexp.MustCompile(`token \w+\((".*")\)`)
 
-func errSyntax(source string, bad *file.Error) *fault.Error {
-	text := []rune(source)
+func errSyntax(code string, bad *file.Error) *fault.Error {
+	text := []rune(code)
 	at := min(max(bad.From, 0), len(text))
 	cause := tokenKind.ReplaceAllString(bad.Message, "$1")
 	switch {

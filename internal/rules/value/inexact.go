@@ -61,7 +61,7 @@ func (a *Arena) samePower(x, m, y, n *Value) bool {
 	return same && err == nil
 }
 
-// How near is too near, as a share of the number. Rounding has less room, as whole numbers lie close together.
+// How near is too near, as a fraction of the number. Rounding has less room, as whole numbers lie close together.
 const compareMargin, roundMargin = 1e-12, 1e-14
 
 func within(margin, f, g float64) bool { return math.Abs(f-g) <= margin*math.Abs(f) }

@@ -54,10 +54,10 @@ type Item struct {
 
 // The values that need no arena.
 var (
-	True          = &Value{kind: Bool, raw: "true"}
-	False         = &Value{kind: Bool, raw: "false"}
-	TombstoneMark = &Value{kind: Tombstone}
-	DropMark      = &Value{kind: Drop}
+	True            = &Value{kind: Bool, raw: "true"}
+	False           = &Value{kind: Bool, raw: "false"}
+	TombstoneResult = &Value{kind: Tombstone}
+	DropResult      = &Value{kind: Drop}
 )
 
 // BoolOf gives True or False.

@@ -18,22 +18,22 @@ type Anomalies struct {
 	Partial    int // source records whose results and offset did not commit as one
 }
 
-// A Verdict is the outcome of a check.
-type Verdict struct {
+// Findings are the outcome of a check.
+type Findings struct {
 	Anomalies
 	Results  int // records seen
 	Examples []string
 }
 
 // Err describes the anomalies, if there are any.
-func (v Verdict) Err() error {
-	if v.Anomalies == (Anomalies{}) {
+func (f Findings) Err() error {
+	if f.Anomalies == (Anomalies{}) {
 		return nil
 	}
-	return fmt.Errorf("%s\n%s", v, strings.Join(v.Examples, "\n"))
+	return fmt.Errorf("%s\n%s", f, strings.Join(f.Examples, "\n"))
 }
 
-func (v Verdict) String() string {
+func (f Findings) String() string {
 	return fmt.Sprintf("results=%d lost=%d duplicated=%d wrong=%d reordered=%d misplaced=%d aborted=%d partial=%d",
-		v.Results, v.Lost, v.Duplicated, v.Wrong, v.Reordered, v.Misplaced, v.Aborted, v.Partial)
+		f.Results, f.Lost, f.Duplicated, f.Wrong, f.Reordered, f.Misplaced, f.Aborted, f.Partial)
 }

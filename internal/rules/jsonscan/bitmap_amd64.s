@@ -7,9 +7,9 @@
 	MOVQ       AX, register; \
 	PUNPCKLQDQ register, register
 
-// func markBlocks(marks []byte, src string)
-TEXT ·markBlocks(SB), NOSPLIT, $0-40
-	MOVQ marks_base+0(FP), DI
+// func fillBlocks(bitmap []byte, src string)
+TEXT ·fillBlocks(SB), NOSPLIT, $0-40
+	MOVQ bitmap_base+0(FP), DI
 	MOVQ src_base+24(FP), SI
 	MOVQ src_len+32(FP), CX
 	SHRQ $4, CX

@@ -26,8 +26,8 @@ var (
 	sources = workload.Prefixed(in, job.Feed.Topics)
 )
 
-// A stage is all that a run has started. A fault holds the lock of the part that it acts on.
-type stage struct {
+// A testbed is all that a run has started. A fault holds the lock of the part that it acts on.
+type testbed struct {
 	Options
 	began     time.Time
 	client    *topics.Client
@@ -45,7 +45,7 @@ type stage struct {
 	stamp     int
 }
 
-func (s *stage) setUp(ctx context.Context) error {
+func (s *testbed) setUp(ctx context.Context) error {
 	var starting errgroup.Group
 	starting.Go(func() error { return s.startKafka(ctx) })
 	starting.Go(s.startMySQL)
@@ -63,7 +63,7 @@ func (s *stage) setUp(ctx context.Context) error {
 	return nil
 }
 
-func (s *stage) startKafka(ctx context.Context) (err error) {
+func (s *testbed) startKafka(ctx context.Context) (err error) {
 	// The cluster notices faults sooner than by default, so that more of them fit in a run.
 	s.kafka, err = servers.StartKafka(servers.KafkaOptions{Brokers: 3, Settings: []string{
 		"broker.session.timeout.ms=4000", "broker.heartbeat.interval.ms=500", "leader.imbalance.check.interval.seconds=10",
@@ -81,7 +81,7 @@ func (s *stage) startKafka(ctx context.Context) (err error) {
 		s.client.Create(ctx, workload.TargetPartitions, nil, workload.Prefixed(out, job.Targets)...))
 }
 
-func (s *stage) startMySQL() (err error) {
+func (s *testbed) startMySQL() (err error) {
 	var dsn string
 	if s.mysql, dsn, err = servers.MySQL.Start(); err != nil {
 		return err
@@ -92,7 +92,7 @@ func (s *stage) startMySQL() (err error) {
 	return s.rules.Store(job.Rules...)
 }
 
-func (s *stage) close() {
+func (s *testbed) close() {
 	for _, r := range s.replicas {
 		r.Kill()
 		r.link.Close()
@@ -108,6 +108,6 @@ func (s *stage) close() {
 	}
 }
 
-func (s *stage) logf(format string, args ...any) {
+func (s *testbed) logf(format string, args ...any) {
 	fmt.Fprintf(s.Journal, "%s %4.0fs %s\n", time.Now().Format(time.TimeOnly), time.Since(s.began).Seconds(), fmt.Sprintf(format, args...))
 }
