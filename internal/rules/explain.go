@@ -103,7 +103,8 @@ func (t *tracer) read(expr string, v *value.Value) {
 // value a million times at a step each: once looking has cost as much as a record may, it shows only small values.
 func (t *tracer) display(v *value.Value) string {
 	const smallSteps = 32
-	if t.spent = t.spent || t.arena.Exhausted(); t.spent {
+	if t.spent || t.arena.Exhausted() {
+		t.spent = true
 		t.arena.Reset(smallSteps)
 	}
 	json, err := t.arena.AppendJSON(nil, v)

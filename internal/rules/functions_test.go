@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/internal/rules"
 	"github.com/sluice/sluice/internal/rules/funcs"
 )
 
@@ -25,7 +24,7 @@ func golden(t *testing.T, file, text string) {
 }
 
 func TestFunctionReference(t *testing.T) {
-	golden(t, "../../docs/functions.md", rules.FunctionReference())
+	golden(t, "../../docs/functions.md", funcs.Reference())
 }
 
 func TestEveryExampleHolds(t *testing.T) {

@@ -83,6 +83,3 @@ func (s *Ruleset) FixedTargets() map[string][]string {
 
 // LoadTable indexes a JSON array of rows by their column key. It keeps no part of snapshot.
 func LoadTable(snapshot []byte, key string) (*Table, error) { return table.Load(snapshot, key) }
-
-// FunctionReference gives the reference of every function, as Markdown.
-func FunctionReference() string { return funcs.Reference() }

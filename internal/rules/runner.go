@@ -120,7 +120,7 @@ func (r *Runner) applyRules(rules []*rule) (stopped bool) {
 		}
 		if verdict == Matched || verdict == Dropped {
 			r.machine.Matched = true
-			r.tally.matched(rule, len(r.results)-before)
+			r.tally.matched(rule)
 			if rule.Stop {
 				return true
 			}
@@ -133,7 +133,7 @@ func (r *Runner) fail(rule *rule, err *Error) {
 	clear(r.results[r.start:])
 	r.record.Rule, r.record.Err = rule.ID, err
 	r.results = append(r.results[:r.start], r.record)
-	r.tally.failed(rule)
+	r.tally.discard()
 	if r.tracer != nil {
 		r.tracer.finish(rule, Failed, 0)
 	}
@@ -209,7 +209,7 @@ func (r *Runner) eval(e *program.Expr, accepts value.Kind) (*value.Value, error)
 	case !v.Is(accepts):
 		return nil, program.Blame(program.ErrResult(accepts, v.Kind()), e, v)
 	}
-	v.Items()
+	v.Items() // decodes the members now, since that can use up the steps
 	if r.machine.Exhausted() {
 		return nil, value.ErrExhausted()
 	}

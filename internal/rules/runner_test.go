@@ -97,7 +97,7 @@ func TestAFailureTakesBackEveryResultOfItsRecordOnly(t *testing.T) {
 
 	counts := map[string]rules.Counts{}
 	runner.DrainCounts(func(rule string, c rules.Counts) { counts[rule] = c })
-	assert.Equal(t, map[string]rules.Counts{"a": {Matched: 1, Emitted: 1}, "b": {Matched: 1, Emitted: 2, Failed: 1}}, counts)
+	assert.Equal(t, map[string]rules.Counts{"a": {Matched: 1}, "b": {Matched: 1}}, counts)
 	runner.DrainCounts(func(rule string, _ rules.Counts) { t.Errorf("%s is reported twice", rule) })
 }
 

@@ -55,10 +55,11 @@ func compileTargetTopic(compiler *program.Compiler, template string, column prog
 			return nil, fault.New(fault.Rule, "this would be the topic's name, letter for letter").Hinted(computedPart).At(offset(rest) + m[4])
 		}
 		if !found {
-			if parts == nil && template != "" {
-				return nil, checkTopicName(text)
-			} else if parts == nil {
+			switch {
+			case template == "":
 				return nil, nil
+			case parts == nil:
+				return nil, checkTopicName(text)
 			}
 			return append(parts, topicPart{text: text}), nil
 		}

@@ -3,9 +3,8 @@ package funcs
 import (
 	"unicode/utf8"
 
-	"github.com/sluice/sluice/internal/rules/jsonscan"
-
 	"github.com/sluice/sluice/internal/rules/fault"
+	"github.com/sluice/sluice/internal/rules/jsonscan"
 	"github.com/sluice/sluice/internal/rules/value"
 )
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -124,7 +125,7 @@ func (t *Tape) restOfString(i int) (int, Flags) {
 				return t.fail(i, "a bad escape"), 0
 			}
 			flags |= Escaped
-			if isSurrogate(r) {
+			if utf16.IsSurrogate(r) {
 				flags |= Unpaired
 			}
 			i += size
@@ -177,8 +178,8 @@ func numberEnd(src string, i int) int {
 		}
 	}
 	if at(src, end) == '.' {
-		i, end = end+1, digitsEnd(src, end+1)
-		if end == i {
+		i = end + 1
+		if end = digitsEnd(src, i); end == i {
 			return -i
 		}
 	}

@@ -101,9 +101,11 @@ func (t *Tape) EachElement(src string, visit func(node int) error) error {
 		if err := visit(t.root()); err != nil {
 			return err
 		}
-		if i = t.skipSpace(i); at(src, i) == ',' {
+		i = t.skipSpace(i)
+		more = at(src, i) == ','
+		if more {
 			i++
-		} else if more = false; at(src, i) != ']' {
+		} else if at(src, i) != ']' {
 			i = t.expected(i, "a comma or ]")
 		}
 	}

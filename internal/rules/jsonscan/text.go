@@ -24,7 +24,7 @@ func escape(s string) (r rune, size int) {
 	if !ok {
 		return 0, 0
 	}
-	if isSurrogate(r) {
+	if utf16.IsSurrogate(r) {
 		low, _ := hexEscape(s[6:])
 		if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
 			return pair, 12
@@ -41,8 +41,6 @@ func hexEscape(s string) (rune, bool) {
 	return rune(n), err == nil
 }
 
-func isSurrogate(r rune) bool { return utf16.IsSurrogate(r) }
-
 // AppendUnescaped appends the text of a scanned string, given without its quotes. It is never longer than s.
 // Half of a surrogate pair becomes three bytes that are not UTF-8.
 func AppendUnescaped(dst []byte, s string) []byte {
@@ -53,7 +51,7 @@ func AppendUnescaped(dst []byte, s string) []byte {
 		}
 		r, size := escape(s[i:])
 		dst = append(dst, s[:i]...)
-		if isSurrogate(r) {
+		if utf16.IsSurrogate(r) {
 			dst = append(dst, 0xe0|byte(r>>12), 0x80|byte(r>>6)&0x3f, 0x80|byte(r)&0x3f)
 		} else {
 			dst = utf8.AppendRune(dst, r)

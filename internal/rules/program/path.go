@@ -67,10 +67,13 @@ func (m *Machine) read(p *path) (v *value.Value, err error) {
 	}
 	if p.parent == nil {
 		v, err = p.load(m)
-	} else if v, err = m.read(p.parent); p.field != "" {
-		v, _ = v.Field(p.field)
-	} else if err == nil {
-		v, err = m.Member(v, p.key)
+	} else {
+		v, err = m.read(p.parent)
+		if p.field != "" {
+			v, _ = v.Field(p.field)
+		} else if err == nil {
+			v, err = m.Member(v, p.key)
+		}
 	}
 	if p.slot == 0 {
 		m.Spend(min(p.depth/4, 1)) // the first few fields are part of an operation's one step

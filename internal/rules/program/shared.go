@@ -10,7 +10,7 @@ import (
 // sharedSlot gives the place where a machine keeps the result of a costly call for the rest of a record, or 0.
 // Rules cannot name each other's values, so they repeat such calls, and explode repeats them for each element.
 func (c *Compiler) sharedSlot(n *node) int {
-	if n.fn == nil || !n.fn.Costly {
+	if !n.fn.Costly {
 		return 0
 	}
 	key, ok := appendKey(nil, n)

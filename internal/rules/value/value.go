@@ -17,7 +17,6 @@ type flags uint8
 
 const (
 	pending flags = 1 << iota // raw is not yet decoded into the fields below it
-	escaped                   // raw is a string with a backslash
 	spaced                    // raw is a list or object that is not compact
 	decimal                   // a number that keeps its scale
 	inexact                   // a number that has been through floating point
@@ -143,10 +142,11 @@ func (a *Arena) Parse(src string) (*Value, *jsonscan.SyntaxError) {
 func (a *Arena) EachElement(src string, visit func(*Value) error) error {
 	return a.tape.EachElement(src, func(node int) error {
 		a.resetValues(MaxSteps)
-		if err := visit(a.read(src, uint32(node))); !a.Exhausted() {
-			return err
+		err := visit(a.read(src, uint32(node)))
+		if a.Exhausted() {
+			return ErrExhausted()
 		}
-		return ErrExhausted()
+		return err
 	})
 }
 
@@ -165,7 +165,7 @@ func (a *Arena) read(src string, node uint32) *Value {
 	case '"':
 		v = a.Text(raw[1 : len(raw)-1])
 		if n.Flags&jsonscan.Escaped != 0 {
-			v.flags = pending | escaped
+			v.flags = pending
 			if n.Flags&jsonscan.Unpaired != 0 {
 				v.kind = Bytes
 			}
