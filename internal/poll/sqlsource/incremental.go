@@ -9,16 +9,16 @@ import (
 	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
-// settle outlasts the second in which the mark was stamped, even where a stamp is rounded up. Within that second
+// settle outlasts the second in which the upper bound was stamped, even where a stamp is rounded up. Within that second
 // a row with a lower id could still be written.
 const settle = 1500 * time.Millisecond
 
 // Incremental is a source that reads the rows after a cursor, and skips none that commits late. A poll has four steps:
 //
-//  1. Mark the greatest position that is visible.
+//  1. Find the upper bound, which is the greatest position that is visible.
 //  2. Settle, so that writers from now on stamp a later time.
-//  3. Drain: wait for the writers that are open, since only they can still commit a row below the mark.
-//  4. Read up to the mark, page by page.
+//  3. Drain: wait for the writers that are open, since only they can still commit a row below the upper bound.
+//  4. Read up to the upper bound, page by page.
 type Incremental struct {
 	*Query
 	columns cursor.Columns
@@ -44,7 +44,7 @@ func (c *Incremental) Resolve(ctx context.Context, start cursor.Start) (position
 		if err != nil {
 			return err
 		}
-		position, err = t.mark(ctx, after)
+		position, err = t.upperBound(ctx, after)
 		if !start.Latest {
 			position = start.After
 		}
@@ -56,29 +56,29 @@ func (c *Incremental) Resolve(ctx context.Context, start cursor.Start) (position
 // Check implements poll.Source. It reads the first page, where a cursor that is not unique is likely to show.
 func (c *Incremental) Check(ctx context.Context) error {
 	return c.onTable(ctx, func(t *table) error {
-		mark, err := c.survey(ctx, t)
-		if err != nil || mark == nil {
+		upperBound, err := c.survey(ctx, t)
+		if err != nil || upperBound == nil {
 			return err
 		}
-		return c.readPage(ctx, t, &page{limit: firstPageRows}, mark, func() {})
+		return c.readPage(ctx, t, &page{limit: firstPageRows}, upperBound, func() {})
 	})
 }
 
 // Poll implements poll.Source.
 func (c *Incremental) Poll(ctx context.Context, out *poll.Rows) error {
 	return c.onTable(ctx, func(t *table) error {
-		mark, err := c.survey(ctx, t)
-		if err != nil || mark == nil {
+		upperBound, err := c.survey(ctx, t)
+		if err != nil || upperBound == nil {
 			return err
 		}
 		if err := c.awaitLateRows(ctx, out); err != nil {
 			return err
 		}
-		if err := t.refuseNullBeside(ctx, mark); err != nil {
+		if err := t.refuseNullBeside(ctx, upperBound); err != nil {
 			return err
 		}
 		for p := (&page{limit: firstPageRows, full: true}); p.full; {
-			if err := c.readPage(ctx, t, p, mark, out.Progress); err != nil {
+			if err := c.readPage(ctx, t, p, upperBound, out.Progress); err != nil {
 				return err
 			}
 			if err := c.passOn(p, out); err != nil {
@@ -104,7 +104,7 @@ func (c *Incremental) onTable(ctx context.Context, work func(*table) error) erro
 	})
 }
 
-// survey gives the mark, or nil if there is no new row. It refuses rows that the cursor would never come to.
+// survey gives the upper bound, or nil if there is no new row. It refuses rows that the cursor would never come to.
 func (c *Incremental) survey(ctx context.Context, t *table) ([]any, error) {
 	after, err := t.bind(c.after)
 	if err != nil {
@@ -116,11 +116,11 @@ func (c *Incremental) survey(ctx context.Context, t *table) ([]any, error) {
 	if err := t.refuseTwinOf(ctx, after); err != nil {
 		return nil, err
 	}
-	mark, err := t.mark(ctx, after)
+	upperBound, err := t.upperBound(ctx, after)
 	if err != nil {
 		return nil, err
 	}
-	return t.bind(mark)
+	return t.bind(upperBound)
 }
 
 func (c *Incremental) awaitLateRows(ctx context.Context, out *poll.Rows) error {
@@ -138,7 +138,7 @@ func (c *Incremental) awaitLateRows(ctx context.Context, out *poll.Rows) error {
 	return nil
 }
 
-func (c *Incremental) readPage(ctx context.Context, t *table, p *page, mark []any, progress func()) error {
+func (c *Incremental) readPage(ctx context.Context, t *table, p *page, upperBound []any, progress func()) error {
 	after, err := t.bind(c.after)
 	if err != nil {
 		return err
@@ -146,7 +146,7 @@ func (c *Incremental) readPage(ctx context.Context, t *table, p *page, mark []an
 	if err := t.refuseNullBeside(ctx, after); err != nil {
 		return err
 	}
-	if err := p.read(ctx, t, after, mark, progress); err != nil || len(p.ends) == 0 {
+	if err := p.read(ctx, t, after, upperBound, progress); err != nil || len(p.ends) == 0 {
 		return err
 	}
 	position, err := c.columns.After(p.row(len(p.ends) - 1))

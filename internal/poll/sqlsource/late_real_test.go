@@ -38,7 +38,7 @@ func TestLateCommitsInMySQL(t *testing.T) {
 	server, admin, err := servers.MySQL.Start()
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
-	stage := func(name string, test func(*testing.T, *polltest.Database)) {
+	scenario := func(name string, test func(*testing.T, *polltest.Database)) {
 		t.Run(name, func(t *testing.T) {
 			db := polltest.MySQLAt(t, admin)
 			db.Exec("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, at DATETIME(6) NOT NULL DEFAULT NOW(6))", "CREATE TABLE u LIKE t")
@@ -49,51 +49,51 @@ func TestLateCommitsInMySQL(t *testing.T) {
 		return fmt.Sprintf("SELECT count(*) FROM performance_schema.processlist WHERE state = '%s'", state)
 	}
 
-	stage("an open transaction, and a hole from a rollback", func(t *testing.T, db *polltest.Database) {
+	scenario("an open transaction, and a hole from a rollback", func(t *testing.T, db *polltest.Database) {
 		late := db.Session("BEGIN", "INSERT INTO t () VALUES ()")
 		db.Session("BEGIN", "INSERT INTO t () VALUES ()", "ROLLBACK", "INSERT INTO t () VALUES ()")
 		reader := db.Session("BEGIN", "SELECT * FROM t") // a reader delays nothing
 		defer reader("COMMIT")
-		assert.Equal(t, "1 3", staged(t, careful(t, db, "SELECT * FROM t", "id"), func() { late("COMMIT") }))
+		assert.Equal(t, "1 3", pollInSteps(t, careful(t, db, "SELECT * FROM t", "id"), func() { late("COMMIT") }))
 	})
-	stage("an update that waits for a row lock", func(t *testing.T, db *polltest.Database) {
+	scenario("an update that waits for a row lock", func(t *testing.T, db *polltest.Database) {
 		db.Exec("INSERT INTO t VALUES (1, '2020-01-01')")
 		holder := db.Session("BEGIN", "SELECT * FROM t WHERE id = 1 FOR SHARE")
 		await := background(t, db, "UPDATE t SET at = NOW(6) WHERE id = 1", "SELECT count(*) FROM performance_schema.data_lock_waits")
 		db.Exec("INSERT INTO t (id) VALUES (2)")
-		assert.Equal(t, "1 2", staged(t, careful(t, db, "SELECT * FROM t WHERE at > '2021-01-01'", "at", "id"), func() { holder("COMMIT") }))
+		assert.Equal(t, "1 2", pollInSteps(t, careful(t, db, "SELECT * FROM t WHERE at > '2021-01-01'", "at", "id"), func() { holder("COMMIT") }))
 		await()
 	})
-	stage("a statement that is slow before its first write", func(t *testing.T, db *polltest.Database) {
+	scenario("a statement that is slow before its first write", func(t *testing.T, db *polltest.Database) {
 		holder := db.Session("DO GET_LOCK('slow', 0)")
 		await := background(t, db, "INSERT INTO t SELECT 1, NOW(6) FROM DUAL WHERE GET_LOCK('slow', 600)", inState("User lock"))
 		db.Exec("INSERT INTO t (id) VALUES (2)")
-		assert.Equal(t, "1 2", staged(t, careful(t, db, "SELECT * FROM t", "at", "id"), func() { holder("DO RELEASE_LOCK('slow')") }))
+		assert.Equal(t, "1 2", pollInSteps(t, careful(t, db, "SELECT * FROM t", "at", "id"), func() { holder("DO RELEASE_LOCK('slow')") }))
 		await()
 	})
-	stage("a statement that waits for a table lock, under a join view", func(t *testing.T, db *polltest.Database) {
+	scenario("a statement that waits for a table lock, under a join view", func(t *testing.T, db *polltest.Database) {
 		db.Exec("INSERT INTO u (id) VALUES (1)", "CREATE TABLE names SELECT 1 AS id UNION SELECT 2", "CREATE VIEW v AS SELECT t.* FROM t JOIN names USING (id)")
 		holder := db.Session("LOCK TABLES u WRITE")
 		await := background(t, db, "INSERT INTO t SELECT id, NOW(6) FROM u", inState("Waiting for table metadata lock"))
 		db.Exec("INSERT INTO t (id) VALUES (2)")
-		assert.Equal(t, "1 2", staged(t, careful(t, db, "SELECT * FROM v", "at", "id"), func() { holder("UNLOCK TABLES") }))
+		assert.Equal(t, "1 2", pollInSteps(t, careful(t, db, "SELECT * FROM v", "at", "id"), func() { holder("UNLOCK TABLES") }))
 		await()
 	})
-	stage("a transaction that is prepared during the drain", func(t *testing.T, db *polltest.Database) {
+	scenario("a transaction that is prepared during the drain", func(t *testing.T, db *polltest.Database) {
 		late := db.Session("XA START 'x'", "INSERT INTO t () VALUES ()")
 		db.Exec("INSERT INTO t () VALUES ()")
-		assert.Equal(t, "1 2", staged(t, careful(t, db, "SELECT * FROM t", "id"),
+		assert.Equal(t, "1 2", pollInSteps(t, careful(t, db, "SELECT * FROM t", "id"),
 			func() { late("XA END 'x'", "XA PREPARE 'x'") }, func() { late("XA COMMIT 'x'") }))
 	})
-	stage("a statement that waits for a backup's global lock", func(t *testing.T, db *polltest.Database) {
+	scenario("a statement that waits for a backup's global lock", func(t *testing.T, db *polltest.Database) {
 		db.Exec("INSERT INTO t VALUES (2, NOW(6) + INTERVAL 1 HOUR)") // stands for a row that got in first
 		holder, backup := db.Session("DO GET_LOCK('backup', 0)"), db.Session("FLUSH TABLES WITH READ LOCK")
 		await := background(t, db, "INSERT INTO t SELECT 1, NOW(6) FROM DUAL WHERE GET_LOCK('backup', 600)", inState("Waiting for global read lock"))
-		assert.Equal(t, "1 2", staged(t, careful(t, db, "SELECT * FROM t", "at", "id"),
+		assert.Equal(t, "1 2", pollInSteps(t, careful(t, db, "SELECT * FROM t", "at", "id"),
 			func() { backup("UNLOCK TABLES") }, func() { holder("DO RELEASE_LOCK('backup')") }))
 		await()
 	})
-	stage("a user without the grant", func(t *testing.T, db *polltest.Database) {
+	scenario("a user without the grant", func(t *testing.T, db *polltest.Database) {
 		db.Exec("INSERT INTO t () VALUES ()", "CREATE USER etl IDENTIFIED BY 'hunter2'", "GRANT SELECT ON t TO etl")
 		const grant = "GRANT SELECT ON performance_schema.metadata_locks TO 'etl'@'%'"
 		db.DSN = strings.Replace(db.DSN, "root@", "etl:hunter2@", 1)
@@ -106,13 +106,13 @@ func TestLateCommitsInMySQL(t *testing.T) {
 		assert.ErrorContains(t, err, "Access denied")
 		assert.NotContains(t, err.Error(), "hunter")
 	})
-	stage("the instrument turned off", func(t *testing.T, db *polltest.Database) {
+	scenario("the instrument turned off", func(t *testing.T, db *polltest.Database) {
 		const turn = "UPDATE performance_schema.setup_instruments SET enabled = '%s' WHERE name = 'wait/lock/metadata/sql/mdl'"
 		db.Exec("INSERT INTO t () VALUES ()", fmt.Sprintf(turn, "NO"))
 		defer db.Exec(fmt.Sprintf(turn, "YES"))
 		assertRefused(t, db, "does not record metadata locks")
 	})
-	stage("a read-only server", func(t *testing.T, db *polltest.Database) {
+	scenario("a read-only server", func(t *testing.T, db *polltest.Database) {
 		db.Exec("INSERT INTO t () VALUES ()", "SET GLOBAL read_only = ON")
 		assertRefused(t, db, "poll the primary")
 	})
@@ -120,7 +120,7 @@ func TestLateCommitsInMySQL(t *testing.T) {
 
 func TestLateCommitsInPostgres(t *testing.T) {
 	t.Parallel()
-	stage := func(name string, test func(*testing.T, *polltest.Database)) {
+	scenario := func(name string, test func(*testing.T, *polltest.Database)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			db := polltest.Postgres(t)
@@ -136,25 +136,25 @@ func TestLateCommitsInPostgres(t *testing.T) {
 	}
 	const insert = "INSERT INTO t DEFAULT VALUES"
 
-	stage("an open transaction, and a hole from a rollback", func(t *testing.T, db *polltest.Database) {
+	scenario("an open transaction, and a hole from a rollback", func(t *testing.T, db *polltest.Database) {
 		late := db.Session("BEGIN", insert)
 		db.Session("BEGIN", insert, "ROLLBACK", insert)
-		assert.Equal(t, "1 3", staged(t, careful(t, db, "SELECT * FROM t", "id"), func() { late("COMMIT") }))
+		assert.Equal(t, "1 3", pollInSteps(t, careful(t, db, "SELECT * FROM t", "id"), func() { late("COMMIT") }))
 	})
-	stage("a transaction that has its time but has not written", func(t *testing.T, db *polltest.Database) {
+	scenario("a transaction that has its time but has not written", func(t *testing.T, db *polltest.Database) {
 		late := db.Session("BEGIN")
 		db.Exec(insert)
-		assert.Equal(t, "2 1", staged(t, careful(t, db, "SELECT * FROM t", "at", "id"), func() { late(insert, "COMMIT") }))
+		assert.Equal(t, "2 1", pollInSteps(t, careful(t, db, "SELECT * FROM t", "at", "id"), func() { late(insert, "COMMIT") }))
 	})
-	stage("a transaction that has its id but has not written", func(t *testing.T, db *polltest.Database) {
+	scenario("a transaction that has its id but has not written", func(t *testing.T, db *polltest.Database) {
 		late := db.Session("BEGIN", "SELECT nextval('t_id_seq')")
 		db.Exec(insert)
-		assert.Equal(t, "1 2", staged(t, careful(t, db, "SELECT * FROM t", "id"), func() { late("INSERT INTO t VALUES (currval('t_id_seq'))", "COMMIT") }))
+		assert.Equal(t, "1 2", pollInSteps(t, careful(t, db, "SELECT * FROM t", "id"), func() { late("INSERT INTO t VALUES (currval('t_id_seq'))", "COMMIT") }))
 	})
-	stage("a transaction that is prepared during the drain", func(t *testing.T, db *polltest.Database) {
+	scenario("a transaction that is prepared during the drain", func(t *testing.T, db *polltest.Database) {
 		late := db.Session("BEGIN", insert)
 		db.Exec(insert)
-		assert.Equal(t, "1 2", staged(t, careful(t, db, "SELECT * FROM t", "id"),
+		assert.Equal(t, "1 2", pollInSteps(t, careful(t, db, "SELECT * FROM t", "id"),
 			func() { late("PREPARE TRANSACTION '" + db.Name + "'") }, func() { late("COMMIT PREPARED '" + db.Name + "'") }))
 	})
 }

@@ -20,9 +20,9 @@ func careful(t testing.TB, db *polltest.Database, text string, columns ...string
 	return sqlsource.NewIncremental(query(t, db, text), cursor.Columns(columns), nil)
 }
 
-// staged polls once, and gives the ids. It takes each step when the poll has been seen to wait for writers once
+// pollInSteps polls once, and gives the ids. It takes each step when the poll has been seen to wait for writers once
 // more, or else when the poll has ended, by which time a late row is lost.
-func staged(t *testing.T, reader poll.Source, steps ...func()) string {
+func pollInSteps(t *testing.T, reader poll.Source, steps ...func()) string {
 	t.Helper()
 	looks, ended := make(chan struct{}), make(chan struct{})
 	poller := polltest.Poller(reader)
@@ -61,7 +61,7 @@ func TestAnOpenSQLiteWriterIsWaitedFor(t *testing.T) {
 	db := polltest.SQLite(t)
 	db.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY, at DATETIME)", "INSERT INTO t VALUES (2, '2026-01-01 00:00:00')")
 	writer := db.Session("BEGIN", "INSERT INTO t VALUES (1, '2026-01-01 00:00:00')")
-	assert.Equal(t, "1 2", staged(t, careful(t, db, "SELECT * FROM t", "at", "id"), func() { writer("COMMIT") }))
+	assert.Equal(t, "1 2", pollInSteps(t, careful(t, db, "SELECT * FROM t", "at", "id"), func() { writer("COMMIT") }))
 }
 
 func TestAReadOnlySQLiteFileIsRefused(t *testing.T) {
@@ -82,7 +82,7 @@ func assertRefused(t *testing.T, db *polltest.Database, why string) {
 	assert.Equal(t, "1", ids(t, hasty(t, db, "SELECT * FROM t", "id")))
 }
 
-func TestRowsWrittenInTheSecondOfTheMarkArriveInTheirLastVersion(t *testing.T) {
+func TestRowsWrittenInTheSecondOfTheUpperBoundArriveInTheirLastVersion(t *testing.T) {
 	onEach(t, func(t *testing.T, db *polltest.Database) {
 		now := db.Pick("NOW()", "date_trunc('second', localtimestamp)", "CURRENT_TIMESTAMP")
 		db.Exec("CREATE TABLE t (id INT PRIMARY KEY, version INT, at "+db.Pick("DATETIME", "TIMESTAMP", "DATETIME")+")",
@@ -93,7 +93,7 @@ func TestRowsWrittenInTheSecondOfTheMarkArriveInTheirLastVersion(t *testing.T) {
 		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
 		db.Exec("UPDATE t SET version = 1, at = " + now + " WHERE id = 2")
 		updated := make(chan error)
-		time.AfterFunc(500*time.Millisecond, func() { // after the mark, and in its second
+		time.AfterFunc(500*time.Millisecond, func() { // after the upper bound, and in its second
 			_, err := db.Pool.Exec("UPDATE t SET version = 2, at = " + now)
 			updated <- err
 		})

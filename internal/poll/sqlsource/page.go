@@ -40,11 +40,11 @@ func (p *page) safeRows() int {
 }
 
 // read fills the page with the first rows after one position and up to another.
-func (p *page) read(ctx context.Context, t *table, after, mark []any, progress func()) error {
+func (p *page) read(ctx context.Context, t *table, after, upperBound []any, progress func()) error {
 	p.data, p.ends, p.full = p.data[:0], p.ends[:0], false
 	var places []int
 	var key, previous []byte
-	s := t.rows().after(after).upTo(mark)
+	s := t.rows().after(after).upTo(upperBound)
 	_, err := t.session.Scan(ctx, s.text("*", "ORDER BY "+s.list("")+" LIMIT "+strconv.Itoa(p.limit)), s.args, func(row *sql.Row) (err error) {
 		if places == nil {
 			if places, err = t.names.Find(namesOf(row.Columns)); err != nil {

@@ -70,8 +70,8 @@ func (t *table) bind(position cursor.Position) (values []any, err error) {
 	return values, nil
 }
 
-// mark gives the greatest position after values that is visible now, or nil.
-func (t *table) mark(ctx context.Context, after []any) (mark cursor.Position, err error) {
+// upperBound gives the greatest position after values that is visible now, or nil.
+func (t *table) upperBound(ctx context.Context, after []any) (upperBound cursor.Position, err error) {
 	s := t.rows().after(after)
 	if t.kinds[0] == sql.KindInstant { // past a row from the future, the cursor would skip all that comes until then
 		s.where(s.columns[0] + " <= " + s.Now)
@@ -81,11 +81,11 @@ func (t *table) mark(ctx context.Context, after []any) (mark cursor.Position, er
 			if err := t.usable(i, &row.Columns[i]); err != nil {
 				return err
 			}
-			mark = append(mark, slices.Clone(row.Columns[i].JSON()))
+			upperBound = append(upperBound, slices.Clone(row.Columns[i].JSON()))
 		}
 		return nil
 	})
-	return mark, err
+	return upperBound, err
 }
 
 // usable refuses a value of the i-th cursor column that the cursor could not go on from.

@@ -87,12 +87,12 @@ func checkMySQL(ctx context.Context, session *sql.Session) error {
 	}
 	const tableDenied, noSuchTable = 1142, 1146
 	_, err = listMySQLWriters(ctx, session)
-	switch refusal, _ := errors.AsType[*mysql.MySQLError](err); {
-	case refusal != nil && refusal.Number == tableDenied:
+	switch driverErr, _ := errors.AsType[*mysql.MySQLError](err); {
+	case driverErr != nil && driverErr.Number == tableDenied:
 		at := max(strings.LastIndexByte(account, '@'), 0)
 		grantee := sql.QuoteWith("'", account[:at]) + "@" + sql.QuoteWith("'", strings.TrimPrefix(account[at:], "@"))
 		return unseen("this user may not see open transactions", fmt.Sprintf("run GRANT SELECT ON performance_schema.metadata_locks TO %s", grantee))
-	case refusal != nil && refusal.Number == noSuchTable:
+	case driverErr != nil && driverErr.Number == noSuchTable:
 		return unseen("the server has no performance_schema.metadata_locks to show open transactions", "use MySQL 5.7 or MariaDB 10.5.2 or later")
 	}
 	return err
@@ -129,7 +129,7 @@ func checkSQLite(_ context.Context, session *sql.Session) error {
 // listSQLiteWriter takes the file's only write lock for an instant. If the lock is busy, a writer is open.
 func listSQLiteWriter(ctx context.Context, session *sql.Session) (poll.Writers, error) {
 	_, err := session.Conn.ExecContext(ctx, "BEGIN IMMEDIATE; ROLLBACK")
-	if refusal, ok := errors.AsType[*sqlite.Error](err); ok && refusal.Code()&0xff == sqlitelib.SQLITE_BUSY {
+	if driverErr, ok := errors.AsType[*sqlite.Error](err); ok && driverErr.Code()&0xff == sqlitelib.SQLITE_BUSY {
 		return poll.Writers{"writer": "the holder of the file's write lock"}, nil
 	}
 	return nil, err
