@@ -19,7 +19,7 @@ const (
 	lastRetry  = 5 * time.Second
 )
 
-// Run polls until ctx ends or Retry gives up. Polls never overlap, and times that pass during a poll add up to one more at most.
+// Run polls until ctx ends or Retry gives up. Polls never overlap: after a slow poll, only one follows at once.
 func (p *Poller) Run(ctx context.Context, deliver Deliver) error {
 	age := age{meter: p.Meter}
 	var reporter sync.WaitGroup
@@ -48,8 +48,8 @@ func (p *Poller) Run(ctx context.Context, deliver Deliver) error {
 	return ctx.Err()
 }
 
-// firstDue lets rows wait for their cron line, or each restart would send them again. A snapshot is wanted at once:
-// records may be waiting for it.
+// firstDue gives the time of the first poll. With a cron line it waits for the schedule, or each restart would send
+// the same rows again. A snapshot does not wait, because records may need its rules.
 func (p *Poller) firstDue() time.Time {
 	if p.notBefore.IsZero() {
 		p.notBefore = time.Now().Add(p.InitialDelay)
@@ -60,7 +60,7 @@ func (p *Poller) firstDue() time.Time {
 	return p.notBefore
 }
 
-// Once polls one time, and says how long the source worked.
+// Once polls one time, and gives the time that it took without its pauses.
 func (p *Poller) Once(ctx context.Context, deliver Deliver) (time.Duration, error) {
 	watched, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -75,7 +75,7 @@ func (p *Poller) Once(ctx context.Context, deliver Deliver) (time.Duration, erro
 	if err != nil && errors.Is(context.Cause(watched), errStalled) {
 		err = fmt.Errorf("it made no progress for %v and was cut off; if the query needs longer, raise timeout", p.Timeout)
 	}
-	if err == nil || !p.Snapshot { // the rows before a failure are good, but they are no snapshot
+	if err == nil || !p.Snapshot { // Rows read before a failure are delivered, but a partial snapshot is not.
 		err = cmp.Or(err, out.finish())
 	}
 	err = cmp.Or(err, out.awaitDelivery())
@@ -89,14 +89,15 @@ func (p *Poller) Once(ctx context.Context, deliver Deliver) (time.Duration, erro
 
 var errStalled = errors.New("no progress")
 
-// Retry calls attempt until it succeeds, and logs why it does not. It fails when ctx ends, and when the very start
-// meets a Fault that is Unsafe. Later on such a fault may pass, as in a failover, and is waited out like any other.
+// Retry calls attempt until it succeeds, and logs the failures. It gives up when ctx ends, or on an Unsafe fault
+// before the first good poll. After that poll it retries an Unsafe fault too, since a failover can cause a brief one.
 func (p *Poller) Retry(ctx context.Context, what string, attempt func() error) error {
 	pause := backoff.ExponentialBackOff{InitialInterval: firstRetry, MaxInterval: lastRetry, Multiplier: 2, RandomizationFactor: 0.2}
 	var throttle telemetry.Throttle
 	for failures := 0; ; failures++ {
 		err := attempt()
-		switch fault, _ := errors.AsType[*dberr.Fault](err); {
+		fault, _ := errors.AsType[*dberr.Fault](err)
+		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err == nil:

@@ -27,7 +27,7 @@ type age struct {
 	since atomic.Pointer[time.Time]
 }
 
-// ageEvery is coarse, since waking up is most of what an idle poller costs.
+// ageEvery is long, because timer wake-ups are most of an idle poller's CPU time.
 const ageEvery = 5 * time.Second
 
 func (a *age) reset() {

@@ -1,5 +1,5 @@
-// Package poll is the loop that the poll inputs share: when to poll, when to give a poll up, and how rows become
-// batches. What a poll reads is up to a Source.
+// Package poll is the loop behind every poll input. It decides when to poll and when a poll has timed out, and
+// puts the rows into batches. A Source does the reading.
 package poll
 
 import (
@@ -28,14 +28,14 @@ type Poller struct {
 	Source       Source
 	Schedule     Schedule
 	InitialDelay time.Duration
-	Timeout      time.Duration // the longest that a poll may go without progress
-	Snapshot     bool          // each poll is one row: the array of all of them
-	Eager        bool          // the first poll does not wait for a cron line, since it sends nothing twice
+	Timeout      time.Duration // A poll is cancelled after this long without progress.
+	Snapshot     bool          // Each poll delivers one message: an array of all its rows.
+	Eager        bool          // Poll at start even with a cron line. It suits a source that repeats no row.
 	Log          telemetry.Logger
 	Meter        *telemetry.Meter
 
-	notBefore time.Time   // the end of the initial delay, which a second Run does not begin anew
-	started   atomic.Bool // a poll has succeeded
+	notBefore time.Time   // The initial delay ends then. A second Run does not wait again.
+	started   atomic.Bool // It is true once a poll has succeeded.
 }
 
 // Sleep waits for d, or fails when ctx ends.

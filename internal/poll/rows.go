@@ -25,10 +25,10 @@ type Rows struct {
 	deliver  func(batch) error
 	watchdog watchdog
 
-	data []byte // the rows not yet delivered, end to end; of a snapshot, the array so far
-	ends []int  // where each of them ends in data; unused for a snapshot
+	data []byte // It holds the undelivered rows one after another, or the snapshot's array so far.
+	ends []int  // Each row ends at this offset in data. A snapshot does not use it.
 
-	delivered   chan error // the outcome of the batch on its way, if there is one
+	delivered   chan error // It gives the result of the batch in flight, and is nil if there is none.
 	undelivered error
 
 	count         int64
@@ -57,7 +57,7 @@ func (r *Rows) Add(row []byte) error {
 		if err := r.flush(); err != nil {
 			return err
 		}
-		r.data = make([]byte, 0, min(size+size/8, batchBytes)) // the next batch is likely to be much the same
+		r.data = make([]byte, 0, min(size+size/8, batchBytes)) // The next batch probably has a similar size.
 	}
 	r.data = append(r.data, row...)
 	r.ends = append(r.ends, len(r.data))
@@ -75,10 +75,10 @@ func (r *Rows) addToSnapshot(row []byte) error {
 	return nil
 }
 
-// Progress says that the store has answered, and so starts the timeout anew.
+// Progress says that the store has answered, which restarts the timeout.
 func (r *Rows) Progress() { r.watchdog.moved.Store(true) }
 
-// Pause waits on purpose: the time does not count against the timeout.
+// Pause sleeps for d. The time does not count against the timeout.
 func (r *Rows) Pause(ctx context.Context, d time.Duration) error {
 	return r.unwatched(func() error { return Sleep(ctx, d) })
 }
@@ -134,7 +134,7 @@ func (r *Rows) send(rows batch, count int64) error {
 	return nil
 }
 
-// awaitDelivery gives the first failure for good: no batch may follow one that was lost.
+// awaitDelivery waits for the batch in flight. After a failure it always fails, so that no batch follows a lost one.
 func (r *Rows) awaitDelivery() error {
 	if r.delivered != nil {
 		r.undelivered = r.unwatched(func() error { return <-r.delivered })

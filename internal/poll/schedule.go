@@ -27,7 +27,7 @@ func ParseSchedule(text string) (Schedule, error) {
 		return Schedule{every: every}, nil
 	}
 	zoned := strings.HasPrefix(text, "TZ=") || strings.HasPrefix(text, "CRON_TZ=")
-	spec := text + " " // the parser panics on a zone that no space follows
+	spec := text + " " // The parser panics if no space follows the time zone.
 	if !zoned {
 		spec = "TZ=UTC " + spec
 	}

@@ -18,7 +18,7 @@ const (
 	writersNamed        = 5
 )
 
-// Writers are open transactions: for the identity of each, how a person can find it.
+// Writers maps the id of each open transaction to a description by which a person can find it.
 type Writers map[string]string
 
 // AwaitWriters waits until every writer that is open now has ended, however long that takes, and logs whom it waits

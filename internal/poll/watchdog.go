@@ -6,12 +6,12 @@ import (
 	"time"
 )
 
-// looks is how often in one timeout a watchdog looks. To reset a timer at each row would cost a tenth of a poll.
+// looks is the number of checks for progress in one timeout. Resetting a timer at each row would be 10% slower.
 const looks = 32
 
 // watchdog notices a poll that makes no progress.
 type watchdog struct {
-	moved  atomic.Bool // since the last look
+	moved  atomic.Bool // The poll has made progress since the last check.
 	paused atomic.Bool
 }
 

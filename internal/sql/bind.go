@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// ComparesAsSorted says whether a kind compares with a bound value just as it sorts.
+// ComparesAsSorted says whether comparing such a column with a bound value agrees with ORDER BY.
 func (k Kind) ComparesAsSorted() bool {
 	return k&kindArray == 0 && k != kindJSON && k != kindLabel && k != kindBits
 }
@@ -20,8 +20,8 @@ func (k Kind) SpelledUniquely() bool {
 	return k == kindInteger || k == kindDate || k == kindDateTime || k == KindInstant || k == KindBinary
 }
 
-// BindValue undoes appendValue: it gives the driver's value that compares equal to the one written.
-// Its errors do not quote the value.
+// BindValue converts a column's JSON back to an argument that compares equal to the stored value.
+// Its error names what was expected, such as "a number", and never quotes the value.
 func BindValue(k Kind, written json.RawMessage) (any, error) {
 	text, quoted := string(written), len(written) > 0 && written[0] == '"'
 	if quoted && json.Unmarshal(written, &text) != nil || string(written) == "null" {
@@ -43,7 +43,7 @@ func BindValue(k Kind, written json.RawMessage) (any, error) {
 	case k == kindFloat64:
 		f, err := strconv.ParseFloat(text, 64)
 		return f, wanted("a number", err)
-	case k == kindDecimal: // MySQL would read any other text as 0
+	case k == kindDecimal: // MySQL would read text that is not a number as 0.
 		if _, err := strconv.ParseFloat(text, 64); errors.Is(err, strconv.ErrSyntax) {
 			return nil, wanted("a number", err)
 		}
@@ -51,10 +51,10 @@ func BindValue(k Kind, written json.RawMessage) (any, error) {
 		data, err := base64.StdEncoding.DecodeString(text)
 		return data, wanted("base64", err)
 	case k == kindDate, k == kindDateTime, k == KindInstant:
-		if !isFixedTime(text) { // MySQL would find no row after it, and in PostgreSQL "now" would move on with the clock
+		if !isFixedTime(text) { // In MySQL a bad time matches no row. In PostgreSQL "now" changes with each query.
 			return nil, errors.New(`a time such as "2026-01-31 23:59:00"`)
 		}
-		if t, err := time.Parse(time.RFC3339Nano, text); k == KindInstant && err == nil && !t.IsZero() { // the MySQL driver has another use for year 1
+		if t, err := time.Parse(time.RFC3339Nano, text); k == KindInstant && err == nil && !t.IsZero() { // The MySQL driver sends Go's zero time as 0000-00-00.
 			return t, nil
 		}
 	}
@@ -63,7 +63,7 @@ func BindValue(k Kind, written json.RawMessage) (any, error) {
 
 var timeForm = regexp.MustCompile(`^(\d{4,})-(\d\d)-(\d\d)(?:[ T](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?:Z|[+-]\d\d(?::\d\d)?)?)?( BC)?$`)
 
-// isFixedTime accepts each time that a row can show, and so MySQL's month and day 0.
+// isFixedTime accepts every time that a row can hold, including MySQL's dates with month or day 0.
 func isFixedTime(text string) bool {
 	parts := timeForm.FindStringSubmatch(text)
 	if parts == nil {

@@ -11,7 +11,7 @@ import (
 
 // dialect holds what differs between the databases.
 type dialect interface {
-	// connector never gives an error that quotes the DSN.
+	// connector parses a DSN. Its errors never quote the DSN, which may hold a password.
 	connector(dsn string) (driver.Connector, error)
 	// attach prepares a new connection.
 	attach(ctx context.Context, db *sql.DB, conn *sql.Conn) (link, error)
@@ -22,10 +22,10 @@ type dialect interface {
 	syntax() Syntax
 }
 
-// link is what a dialect can do for one connection. Either may be nil.
+// link holds a dialect's hooks for one connection. Either may be nil.
 type link struct {
-	abandon func(context.Context) // ends on the server whatever the connection ran when it was cut off
-	stale   func() bool           // it works, but no longer leads to the database that its DSN names
+	abandon func(context.Context) // It stops a cancelled query on the server.
+	stale   func() bool           // It says whether the DSN now names another database than the one that is open.
 }
 
 // Syntax holds the parts of a statement that each database writes differently.
@@ -59,7 +59,7 @@ const (
 
 var dialects = map[string]dialect{MySQL: mysqlDialect{}, Postgres: postgresDialect{}, SQLite: sqliteDialect{}}
 
-// readAll hands rows to read. A connection that dies in mid-result ends Next as if all were well: only Err tells.
+// readAll passes rows to read, and then checks rows.Err. Without that, a lost connection looks like the last row.
 func readAll(rows *sql.Rows, err error, read func(*sql.Rows) error) error {
 	if err != nil {
 		return err

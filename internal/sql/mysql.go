@@ -22,7 +22,7 @@ func (mysqlDialect) connector(dsn string) (driver.Connector, error) {
 	if err != nil || strings.HasPrefix(conf.Passwd, "//") || !slices.Contains([]string{"tcp", "tcp4", "tcp6", "unix"}, conf.Net) {
 		return nil, bad
 	}
-	conf.ParseTime = false // it turns a zero date into year 1
+	conf.ParseTime = false // Parsing would turn a zero date into year 1.
 	conf.Loc = time.UTC
 	conf.Logger = &mysql.NopLogger{}
 	if !strings.HasPrefix(conf.Collation, "utf8mb4") {
@@ -31,10 +31,10 @@ func (mysqlDialect) connector(dsn string) (driver.Connector, error) {
 	err = conf.Apply(
 		mysql.Charset("utf8mb4", conf.Collation),
 		mysql.TimeTruncate(0),
-		mysql.TinyInt1IsBool(false), // it may hold 2
-		// A TIMESTAMP comes in the session's zone, unlabelled.
+		mysql.TinyInt1IsBool(false), // A TINYINT(1) may hold other numbers than 0 and 1.
+		// A TIMESTAMP arrives in the session's time zone, without an offset.
 		mysql.AddParam("time_zone", "'+00:00'"),
-		// A full pipeline stops us reading, and by default the server gives up after a minute.
+		// We stop reading rows while the pipeline is full, and by default the server disconnects after a minute of that.
 		mysql.AddParam("net_write_timeout", "3600"),
 		// Otherwise our first query would open a transaction, and each later poll would see the same old rows.
 		mysql.AddParam("autocommit", "1"),
@@ -45,10 +45,10 @@ func (mysqlDialect) connector(dsn string) (driver.Connector, error) {
 	return mysql.NewConnector(conf)
 }
 
-// attach prepares a KILL QUERY, since MySQL runs a query on after its client has gone.
+// attach prepares a KILL QUERY, since MySQL keeps running a query after its client has disconnected.
 func (mysqlDialect) attach(ctx context.Context, db *sql.DB, conn *sql.Conn) (link, error) {
 	const identify = "SELECT CONNECTION_ID(), CONCAT(@@hostname, ':', @@port)"
-	// A table may hold zero dates from laxer days, and a cursor must be able to name them.
+	// A table may hold zero dates that were written under a less strict sql_mode. We must be able to bind them.
 	const allowZeroDates = "SET sql_mode = REPLACE(REPLACE(@@sql_mode, 'NO_ZERO_DATE', ''), 'NO_ZERO_IN_DATE', '')"
 	if _, err := conn.ExecContext(ctx, allowZeroDates); err != nil {
 		return link{}, err
@@ -64,14 +64,14 @@ func (mysqlDialect) attach(ctx context.Context, db *sql.DB, conn *sql.Conn) (lin
 			return
 		}
 		defer killer.Close()
-		var reached string // behind a balancer, the same id may be a stranger's on another server
+		var reached string // A load balancer may pick another server, where the id is another client's.
 		if killer.QueryRowContext(ctx, identify).Scan(new(uint64), &reached) == nil && reached == server {
-			_, _ = killer.ExecContext(ctx, fmt.Sprintf("KILL QUERY %d", id)) // fails if the query has ended
+			_, _ = killer.ExecContext(ctx, fmt.Sprintf("KILL QUERY %d", id)) // This fails if the query has already ended.
 		}
 	}}, nil
 }
 
-// query always prepares: the text protocol rounds a FLOAT to six digits.
+// query always uses a prepared statement, because the text protocol rounds a FLOAT to six digits.
 func (mysqlDialect) query(ctx context.Context, conn *sql.Conn, text string, args []any, read func(*sql.Rows) error) error {
 	statement, err := conn.PrepareContext(ctx, text)
 	if err != nil {
@@ -82,7 +82,7 @@ func (mysqlDialect) query(ctx context.Context, conn *sql.Conn, text string, args
 	return readAll(rows, err, read)
 }
 
-// syntax avoids IS NULL, which also finds zero dates.
+// syntax avoids IS NULL, which in MySQL also matches zero dates.
 func (mysqlDialect) syntax() Syntax { return Syntax{Quote: "`", IsNull: "<=> NULL", Now: "NOW(6)"} }
 
 func (mysqlDialect) kind(databaseType string) Kind {

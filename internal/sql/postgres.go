@@ -27,15 +27,15 @@ func (postgresDialect) connector(dsn string) (driver.Connector, error) {
 		conf.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
 	}
 	conf.RuntimeParams["client_encoding"] = "UTF8"
-	conf.RuntimeParams["DateStyle"] = "ISO" // dates inside arrays come as text
+	conf.RuntimeParams["DateStyle"] = "ISO" // Dates inside arrays arrive as text in this style.
 	if conf.RuntimeParams["application_name"] == "" {
 		conf.RuntimeParams["application_name"] = "sluice"
 	}
 	return stdlib.GetConnector(*conf), nil
 }
 
-// hasStraySetting finds a DSN in another form, such as JDBC's or MySQL's. pgx takes all before its first = for a
-// setting's name and sends that to a local server, whose error would show it.
+// hasStraySetting finds a DSN in another form, such as JDBC's or MySQL's. pgx reads the text before the first =
+// as a setting's name and sends it to a local server, whose error would then show the password.
 func hasStraySetting(conf *pgx.ConnConfig) bool {
 	for name := range conf.RuntimeParams {
 		if strings.ContainsAny(name, ":@/?") {
@@ -45,7 +45,7 @@ func hasStraySetting(conf *pgx.ConnConfig) bool {
 	return false
 }
 
-// attach waits for the cancel request that pgx sends in the background, or the process might end before it is out.
+// attach makes abandon wait for pgx's background cancel request. Otherwise the process might exit before it is sent.
 func (postgresDialect) attach(_ context.Context, _ *sql.DB, conn *sql.Conn) (l link, err error) {
 	err = conn.Raw(func(raw any) error {
 		done := raw.(*stdlib.Conn).Conn().PgConn().CleanupDone()
@@ -70,7 +70,7 @@ func (postgresDialect) syntax() Syntax {
 }
 
 func (d postgresDialect) kind(databaseType string) Kind {
-	if element, isArray := strings.CutPrefix(databaseType, "_"); isArray && element != "BOX" { // boxes have another delimiter
+	if element, isArray := strings.CutPrefix(databaseType, "_"); isArray && element != "BOX" { // An array of boxes is separated by semicolons.
 		return d.kind(element) | kindArray
 	}
 	switch databaseType {
@@ -99,10 +99,10 @@ func (d postgresDialect) kind(databaseType string) Kind {
 	}
 }
 
-// typeMaps holds pgx's parsers, which cache and so cannot be shared.
+// typeMaps holds pgx's parsers, which are not safe for concurrent use.
 var typeMaps = sync.Pool{New: func() any { return pgtype.NewMap() }}
 
-// elementOIDs names the parser for those elements whose text is not yet their value.
+// elementOIDs names the parser for each kind of array element whose text differs from its JSON value.
 var elementOIDs = map[Kind]uint32{kindBool: pgtype.BoolOID, KindBinary: pgtype.ByteaOID, KindInstant: pgtype.TimestamptzOID}
 
 var errArray = errors.New("it holds an array that cannot be read")

@@ -10,10 +10,10 @@ import (
 	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
-// abandonWithin bounds how long a stop waits to end a query on the server.
+// abandonWithin limits the time spent on stopping a cancelled query on the server.
 const abandonWithin = time.Second
 
-// Session is one connection, kept between polls. The steps of a poll all use it, so they see the same server.
+// Session keeps one connection, so that all statements within a Use reach the same server. It serves one call at a time.
 type Session struct {
 	Syntax  Syntax
 	Conn    *sql.Conn // It is valid only inside Use.
@@ -33,14 +33,14 @@ func NewSession(driver, dsn string) (*Session, error) {
 		return nil, err
 	}
 	db := sql.OpenDB(connector)
-	db.SetMaxIdleConns(0) // a connection that we let go of is closed
+	db.SetMaxIdleConns(0) // A released connection is closed, so a broken one is never reused.
 	return &Session{Syntax: d.syntax(), dialect: d, db: db}, nil
 }
 
-// Use runs work on a live connection, and lets go of the connection if work fails.
+// Use runs work on a live connection, and closes the connection if work fails.
 func (s *Session) Use(ctx context.Context, work func() error) error {
 	if s.Conn != nil && (s.stale != nil && s.stale() || s.Conn.PingContext(ctx) != nil) {
-		s.disconnect() // servers close idle connections, and that is no failure
+		s.disconnect() // Servers close idle connections, so this is not an error.
 	}
 	if s.Conn == nil {
 		if err := s.connect(ctx); err != nil {
@@ -82,10 +82,10 @@ func (s *Session) Close() {
 	_ = s.db.Close()
 }
 
-// ErrEnough ends a scan early, and is no failure. The rest of the result is read and dropped.
+// ErrEnough ends a Scan early without failing it. The remaining rows are read and dropped.
 var ErrEnough = errors.New("enough rows")
 
-// Scan runs a query and calls each for every row.
+// Scan runs a query, calls each for every row, and gives the result's columns. Call it only inside Use.
 func (s *Session) Scan(ctx context.Context, text string, args []any, each func(*Row) error) (columns []Column, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -97,7 +97,7 @@ func (s *Session) Scan(ctx context.Context, text string, args []any, each func(*
 			}
 		}
 		if err != nil && !errors.Is(err, ErrEnough) {
-			cancel() // or Close would read the rest of the result
+			cancel() // Otherwise rows.Close would read the rest of the result.
 			return err
 		}
 		columns = row.Columns

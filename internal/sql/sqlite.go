@@ -32,15 +32,15 @@ func (sqliteDialect) connector(dsn string) (driver.Connector, error) {
 		path = "file:" + strings.NewReplacer("%", "%25", "#", "%23", "//", "/").Replace(path)
 	}
 	if !params.Has("mode") {
-		params.Set("mode", "rw") // or a mistyped path would become an empty database
+		params.Set("mode", "rw") // Otherwise a mistyped path would create an empty database.
 	}
-	params.Set("_busy_timeout", "1000") // a stop cannot interrupt this wait, so it is short
+	params.Set("_busy_timeout", "1000") // This wait is short, because it cannot be cancelled.
 	params.Del("_inttotime")
 	params.Del("_texttotime")
 	return sqlite.NewConnector(path + "?" + params.Encode())
 }
 
-// attach remembers the file, since a connection goes on reading it after another has been moved into its place.
+// attach remembers which file is open. If a new file replaces it, the connection would keep reading the old one.
 func (sqliteDialect) attach(ctx context.Context, _ *sql.DB, conn *sql.Conn) (link, error) {
 	var path string
 	if err := conn.QueryRowContext(ctx, "SELECT file FROM pragma_database_list WHERE name = 'main'").Scan(&path); err != nil || path == "" {
@@ -53,8 +53,8 @@ func (sqliteDialect) attach(ctx context.Context, _ *sql.DB, conn *sql.Conn) (lin
 	}}, err
 }
 
-// query hides the declared type of date columns behind a unary plus. The driver would parse their text, and so
-// lose its spelling.
+// query hides the declared type of date columns behind a unary plus. Otherwise the driver would parse their
+// text as a time, and the original format would be lost.
 func (sqliteDialect) query(ctx context.Context, conn *sql.Conn, text string, args []any, read func(*sql.Rows) error) error {
 	columns, err := sqliteColumns(conn, text)
 	if err != nil {
@@ -91,7 +91,7 @@ func (sqliteDialect) syntax() Syntax {
 	return Syntax{Quote: `"`, numberPrefix: "?", IsNull: "IS NULL", RowValues: true}
 }
 
-// kind says little: in SQLite the value has the type, whatever its column declares.
+// kind is nearly always KindAny, because in SQLite each value has its own type, whatever its column declares.
 func (sqliteDialect) kind(databaseType string) Kind {
 	if databaseType == "BLOB" {
 		return KindBinary

@@ -20,16 +20,16 @@ const (
 	kindFloat32
 	kindFloat64
 	kindBool
-	kindBits // big-endian bytes, written as a whole number
+	kindBits // The driver gives big-endian bytes, which are written as a whole number.
 	KindBinary
 	kindJSON
 	kindDate
-	kindDateTime // a wall clock's reading, in no zone
-	KindInstant  // a point in time, written in UTC
-	kindLabel    // text that sorts by something other than how it compares
-	KindAny      // each value has a type of its own
+	kindDateTime // This is a date and time without a time zone.
+	KindInstant  // This is a point in time, and is written in UTC.
+	kindLabel    // An ENUM or SET sorts by its number, but compares as text.
+	KindAny      // Each value has a type of its own.
 
-	kindArray Kind = 1 << 7 // set beside the kind of the elements
+	kindArray Kind = 1 << 7 // This bit is combined with the kind of the elements.
 )
 
 // appendValue appends a driver's value as JSON.
@@ -48,7 +48,7 @@ func appendValue(dst []byte, k Kind, value any) ([]byte, error) {
 	case float32:
 		return jsonout.Float(dst, float64(value), 32), nil
 	case float64:
-		if k == kindFloat32 { // pgx widens it, and 0.1 would show as 0.10000000149011612
+		if k == kindFloat32 { // pgx gives it as a float64, so 0.1 would show as 0.10000000149011612.
 			return jsonout.Float(dst, value, 32), nil
 		}
 		return jsonout.Float(dst, value, 64), nil
@@ -95,7 +95,7 @@ func appendString(dst []byte, k Kind, value string) ([]byte, error) {
 	}
 }
 
-// appendTime spells a time as PostgreSQL does, and an instant as RFC 3339 does.
+// appendTime writes an instant in RFC 3339 format, and other times in PostgreSQL's.
 func appendTime(dst []byte, k Kind, t time.Time) []byte {
 	t = t.UTC()
 	layout := "-01-02T15:04:05.999999Z"

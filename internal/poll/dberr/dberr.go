@@ -7,19 +7,19 @@ import (
 	"strings"
 )
 
-// ErrUnreachable begins the error of a source that cannot connect or log in.
+// ErrUnreachable is wrapped by the error of a client that cannot connect or log in.
 var ErrUnreachable = errors.New("cannot connect to the database")
 
-// Fault is an error that a person has to mend, and how.
+// Fault is an error that a person has to fix. Remedy tells them how.
 type Fault struct {
 	Cause, Remedy string
-	// Unsafe says that polling would skip rows in silence. It keeps the input from starting.
+	// Unsafe says that polling could skip rows unnoticed. It keeps the input from starting.
 	Unsafe bool
 }
 
 func (f *Fault) Error() string { return f.Cause + ": " + f.Remedy }
 
-// BadAddress is the error for a field that holds a password and does not parse. It stands in for the parser's own
+// BadAddress is the error for a field that holds a password and does not parse. It replaces the parser's own
 // error, which may quote the password.
 func BadAddress(field, example string) error {
 	return &Fault{
@@ -28,13 +28,13 @@ func BadAddress(field, example string) error {
 	}
 }
 
-// SpillsPassword says whether a URL has a password with a bare @, /, ? or # in it. A parser takes the rest of such a
-// password for the host or the database, which errors do show.
+// SpillsPassword says whether a URL has a password with an unescaped @, /, ? or # in it. A parser reads the rest of
+// such a password as the host or the database name, which then appears in error messages.
 func SpillsPassword(url string) bool {
 	_, rest, isURL := strings.Cut(url, "://")
 	last := strings.LastIndexByte(rest, '@')
 	return isURL && last >= 0 && strings.Contains(rest[:last], ":") && strings.ContainsAny(rest[:last], "@/?#")
 }
 
-// EscapeHint ends the example of a URL.
+// EscapeHint is added to the example of a URL that is passed to BadAddress.
 const EscapeHint = ", with any of @ / ? # % in the password percent-encoded"

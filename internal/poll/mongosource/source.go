@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// findServerWithin is below the poll's timeout, so that the log says why there is no server.
+	// findServerWithin is shorter than the poll's timeout, so that the log shows why no server was found.
 	findServerWithin = 5 * time.Second
 	cleanUpWithin    = 300 * time.Millisecond
 )
@@ -32,10 +32,10 @@ type Config struct {
 type Source struct {
 	conf   Config
 	open   opener
-	client *mongo.Client // nil until needed
+	client *mongo.Client // It is nil until the first use.
 }
 
-// New does not connect yet.
+// New checks the config. It does not connect yet.
 func New(conf Config) (*Source, error) {
 	open, err := conf.compile()
 	if err != nil {
@@ -47,7 +47,7 @@ func New(conf Config) (*Source, error) {
 	return &Source{conf: conf, open: open}, nil
 }
 
-// clientOptions looks a mongodb+srv URL up in DNS, which may fail for a while.
+// clientOptions parses the URL. A mongodb+srv URL needs a DNS lookup, whose failure may be temporary.
 func clientOptions(url string) (*options.ClientOptions, error) {
 	bad := dberr.BadAddress("url", "mongodb://user:password@host:27017/?option=value"+dberr.EscapeHint)
 	if dberr.SpillsPassword(url) {
@@ -101,7 +101,7 @@ func (s *Source) read(ctx context.Context, each func(*mongo.Cursor) error) error
 	return documents.Err()
 }
 
-// refuseMissing tells an empty collection from a mistyped one, for which the server also finds nothing.
+// refuseMissing fails if the collection does not exist. The server treats a mistyped name as an empty collection.
 func (s *Source) refuseMissing(ctx context.Context) error {
 	names, err := s.client.Database(s.conf.Database).ListCollectionNames(ctx,
 		bson.D{{Key: "name", Value: s.conf.Collection}}, options.ListCollections().SetAuthorizedCollections(true))
@@ -135,7 +135,7 @@ func (s *Source) Close() {
 	}
 }
 
-// cleanUp frees something on the server, also after a stop. If that fails, the server frees it in time.
+// cleanUp frees a resource on the server, even if the poll was cancelled. If that fails, the server frees it later.
 func cleanUp(free func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(context.Background(), cleanUpWithin)
 	defer cancel()

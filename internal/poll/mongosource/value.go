@@ -67,7 +67,7 @@ func appendValue(dst []byte, value bson.RawValue) ([]byte, error) {
 			return fmt.Appendf(dst, `"%x-%x-%x-%x-%x"`, data[:4], data[4:6], data[6:8], data[8:10], data[10:]), nil
 		}
 		return jsonout.Binary(dst, data), nil
-	default: // plain JSON has nothing like it
+	default: // Plain JSON has no such type, so it is written as Extended JSON.
 		wrapped, err := bson.MarshalExtJSON(bson.D{{Key: "", Value: value}}, false, false)
 		if err != nil {
 			return dst, err

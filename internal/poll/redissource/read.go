@@ -16,7 +16,7 @@ import (
 
 const keysAtOnce = 1000
 
-// reading is one poll. What has no order in Redis is sorted, so that unchanged data gives an unchanged snapshot.
+// reading is one poll. It sorts hashes, sets and keys, so that unchanged data gives an unchanged snapshot.
 type reading struct {
 	client   *redis.Client
 	progress func()
@@ -31,7 +31,7 @@ func (r reading) key(ctx context.Context, key string) error {
 	}
 	var entries []entry
 	switch kind {
-	case "none": // Redis deletes a collection with its last member
+	case "none": // This is no error: Redis deletes a collection when it becomes empty.
 	case "string":
 		value, err := r.client.Get(ctx, key).Result()
 		if err != nil {
@@ -95,7 +95,7 @@ func (r reading) pattern(ctx context.Context, pattern string) error {
 		keys, at = append(keys, found...), next
 	}
 	slices.Sort(keys)
-	for some := range slices.Chunk(slices.Compact(keys), keysAtOnce) { // SCAN may give a key twice
+	for some := range slices.Chunk(slices.Compact(keys), keysAtOnce) { // SCAN may give a key twice.
 		if err := r.keys(ctx, some); err != nil {
 			return err
 		}
@@ -123,7 +123,7 @@ func (r reading) keys(ctx context.Context, keys []string) error {
 			return &dberr.Fault{Cause: fmt.Sprintf("the key %q matches the pattern and is a %s", key, kind), Remedy: "narrow the pattern to hashes and strings"}
 		}
 	}
-	_, _ = pipe.Exec(ctx) // each reply has its own error
+	_, _ = pipe.Exec(ctx) // Each reply carries its own error.
 	for i, reply := range replies {
 		if err := r.writeReply(keys[i], reply); err != nil {
 			return err
@@ -132,7 +132,7 @@ func (r reading) keys(ctx context.Context, keys []string) error {
 	return nil
 }
 
-// writeReply passes over a key that was deleted since the scan.
+// writeReply writes the row of one key. It skips a key that was deleted after the scan.
 func (r reading) writeReply(key string, reply redis.Cmder) error {
 	if err := reply.Err(); errors.Is(err, redis.Nil) {
 		return nil

@@ -46,7 +46,7 @@ func (w *rowWriter) write(e entry) (err error) {
 	return w.finish(e, err)
 }
 
-// writeAll takes a string that holds one row, or a JSON array of them.
+// writeAll writes the rows of a Redis string, which holds one row, or a JSON array of them.
 func (w *rowWriter) writeAll(key, value string) error {
 	var rows []json.RawMessage
 	if w.Text || json.Unmarshal(withoutBOM(value), &rows) != nil || rows == nil {
@@ -60,7 +60,7 @@ func (w *rowWriter) writeAll(key, value string) error {
 	return nil
 }
 
-// writeHash takes a hash as a row whose columns are its fields.
+// writeHash writes a hash as one row, with a column for each field.
 func (w *rowWriter) writeHash(key string, hash map[string]string) (err error) {
 	if len(hash) == 0 {
 		return nil
@@ -77,7 +77,7 @@ func (w *rowWriter) writeHash(key string, hash map[string]string) (err error) {
 	return w.finish(entry{name: key}, err)
 }
 
-// finish adds the row that is the object after the added columns.
+// finish adds a row made of the key and score columns and the fields of w.object. If err is set, it reports that instead.
 func (w *rowWriter) finish(e entry, err error) error {
 	w.row = append(w.row[:0], '{')
 	if err == nil && w.KeyColumn != "" {
@@ -100,7 +100,7 @@ func (w *rowWriter) finish(e entry, err error) error {
 	return w.add(w.row)
 }
 
-// begin writes the name of an added column.
+// begin writes the name of the key or score column. It fails if the object already has a column of that name.
 func (w *rowWriter) begin(column string) (err error) {
 	start := len(w.row)
 	if w.row, err = jsonout.Text(w.row, column); err != nil {
@@ -114,5 +114,5 @@ func (w *rowWriter) begin(column string) (err error) {
 	return nil
 }
 
-// withoutBOM allows for a value that was loaded from a file.
+// withoutBOM removes the UTF-8 BOM that a value may have if it was loaded from a file.
 func withoutBOM(value string) []byte { return []byte(strings.TrimPrefix(value, "\ufeff")) }

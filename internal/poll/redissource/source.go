@@ -25,16 +25,16 @@ type Config struct {
 // Source reads all that its Config names at each poll.
 type Source struct {
 	conf   Config
-	client *redis.Client // nil until needed
+	client *redis.Client // It is nil until the first use.
 	empty  telemetry.Throttle
 }
 
-// New does not connect yet.
+// New checks the config. It does not connect yet.
 func New(conf Config) (*Source, error) {
 	if (conf.Key == "") == (conf.Pattern == "") {
 		return nil, errors.New("set either key or pattern")
 	}
-	// The poll loop has the timeout and the retries.
+	// The client's own timeout and retries are turned off, since the poll loop does both.
 	conf.Options.ReadTimeout, conf.Options.MaxRetries, conf.Options.DialerRetries = -1, -1, 1
 	conf.Options.DialerRetryTimeout = time.Millisecond
 	return &Source{conf: conf}, nil
@@ -64,7 +64,7 @@ func (s *Source) read(ctx context.Context, progress func(), add func([]byte) err
 		s.client = redis.NewClient(&options)
 	}
 	client := s.client
-	release := context.AfterFunc(ctx, func() { _ = client.Close() }) // the client heeds deadlines, but no cancellation
+	release := context.AfterFunc(ctx, func() { _ = client.Close() }) // The client ignores a cancelled context.
 	defer func() {
 		if !release() || err != nil {
 			s.Close()

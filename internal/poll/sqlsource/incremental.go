@@ -9,24 +9,24 @@ import (
 	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
-// settle outlasts the second in which the upper bound was stamped, even where a stamp is rounded up. Within that second
-// a row with a lower id could still be written.
+// settle is long enough for the second of the upper bound's timestamp to end, even if the database rounds it up.
+// Until then, a row with the same timestamp and a lower id could still be written.
 const settle = 1500 * time.Millisecond
 
 // Incremental is a source that reads the rows after a cursor, and skips none that commits late. A poll has four steps:
 //
 //  1. Find the upper bound, which is the greatest position that is visible.
-//  2. Settle, so that writers from now on stamp a later time.
-//  3. Drain: wait for the writers that are open, since only they can still commit a row below the upper bound.
+//  2. Settle: wait until new writers get a later timestamp.
+//  3. Drain: wait for the open transactions, since only they can still commit a row below the upper bound.
 //  4. Read up to the upper bound, page by page.
 type Incremental struct {
 	*Query
 	columns cursor.Columns
-	delay   *time.Duration  // if set, it stands in for steps 2 and 3
-	after   cursor.Position // of the last row added to a poll
+	delay   *time.Duration  // If it is set, this fixed wait replaces steps 2 and 3.
+	after   cursor.Position // This is the position of the last row that was passed on.
 }
 
-// NewIncremental takes the query over.
+// NewIncremental takes ownership of the query: closing the source closes it.
 func NewIncremental(query *Query, columns cursor.Columns, delay *time.Duration) *Incremental {
 	return &Incremental{Query: query, columns: columns, delay: delay}
 }
@@ -91,7 +91,7 @@ func (c *Incremental) Poll(ctx context.Context, out *poll.Rows) error {
 
 func (c *Incremental) onTable(ctx context.Context, work func(*table) error) error {
 	return c.run(ctx, func(args []any) error {
-		if c.delay == nil { // at each poll, since a failover may turn the server into a replica
+		if c.delay == nil { // Each poll checks again, since a failover may turn the server into a replica.
 			if err := writersOf[c.driver].check(ctx, c.session); err != nil {
 				return err
 			}
@@ -104,7 +104,7 @@ func (c *Incremental) onTable(ctx context.Context, work func(*table) error) erro
 	})
 }
 
-// survey gives the upper bound, or nil if there is no new row. It refuses rows that the cursor would never come to.
+// survey gives the upper bound, or nil if there is no new row. It fails if the cursor would skip a row.
 func (c *Incremental) survey(ctx context.Context, t *table) ([]any, error) {
 	after, err := t.bind(c.after)
 	if err != nil {
@@ -168,7 +168,7 @@ func (c *Incremental) passOn(p *page, out *poll.Rows) error {
 	if err != nil {
 		return err
 	}
-	if after.Equal(c.after) { // the same row would come for ever
+	if after.Equal(c.after) { // Otherwise the same row would be read forever.
 		return &dberr.Fault{Cause: "the database finds the cursor's own row to be after the cursor " + c.columns.String(), Remedy: "use columns of a whole-number, time or text type"}
 	}
 	for i := range p.safeRows() {

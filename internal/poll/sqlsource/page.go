@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	firstPageRows = 500  // nothing is known yet of how large a row is
-	maxPageRows   = 4000 // MySQL scans the whole table for each page that is about a tenth of it
+	firstPageRows = 500  // The first page is small, since the size of a row is not known yet.
+	maxPageRows   = 4000 // MySQL scans the whole table when a page is about a tenth of it or more.
 	pageBytes     = 4 << 20
 )
 
@@ -20,7 +20,7 @@ type page struct {
 	limit int
 	data  []byte
 	ends  []int
-	full  bool // more rows may follow
+	full  bool // The page reached its limit, so more rows may follow.
 }
 
 func (p *page) row(i int) []byte {
@@ -30,8 +30,8 @@ func (p *page) row(i int) []byte {
 	return p.data[p.ends[i-1]:p.ends[i]]
 }
 
-// safeRows counts the rows that may be passed on. The last of a full page is read again as the first of the next:
-// only the row after it can show that it has no twin.
+// safeRows counts the rows that may be passed on. The last row of a full page is read again with the next page,
+// because only the row after it can show that its cursor values are unique.
 func (p *page) safeRows() int {
 	if p.full {
 		return len(p.ends) - 1
@@ -64,7 +64,8 @@ func (p *page) read(ctx context.Context, t *table, after, upperBound []any, prog
 		progress()
 		p.data = append(p.data, row.JSON...)
 		p.ends = append(p.ends, len(p.data))
-		if p.full = len(p.ends) == p.limit || len(p.ends) > 1 && len(p.data) > 2*pageBytes; p.full {
+		p.full = len(p.ends) == p.limit || len(p.ends) > 1 && len(p.data) > 2*pageBytes
+		if p.full {
 			return sql.ErrEnough
 		}
 		return nil

@@ -13,7 +13,7 @@ import (
 // Config names a database and a query.
 type Config struct {
 	Driver, DSN, Query string
-	// Args gives the values of the query's placeholders, anew for each poll. It may be nil.
+	// Args gives the values of the query's placeholders, and is called for each poll. It may be nil.
 	Args func() ([]any, error)
 }
 
@@ -25,7 +25,7 @@ type Query struct {
 	args    func() ([]any, error)
 }
 
-// NewQuery does not connect yet.
+// NewQuery checks the config. It does not connect yet.
 func NewQuery(conf Config) (*Query, error) {
 	text := strings.TrimRight(strings.TrimPrefix(conf.Query, "\ufeff"), "; \t\r\n")
 	if text == "" {
@@ -51,7 +51,7 @@ func (q *Query) Poll(ctx context.Context, out *poll.Rows) error {
 
 // Check implements poll.Source.
 func (q *Query) Check(ctx context.Context) error {
-	enough := errors.New("one row is enough") // unlike sql.ErrEnough, it cuts the query off
+	enough := errors.New("one row is enough") // Unlike sql.ErrEnough, this cancels the query.
 	err := q.run(ctx, func(args []any) error {
 		_, err := q.session.Scan(ctx, q.text, args, func(*sql.Row) error { return enough })
 		return err

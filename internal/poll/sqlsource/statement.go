@@ -11,9 +11,9 @@ import (
 type statement struct {
 	sql.Syntax
 	query      string
-	columns    []string // the cursor's, quoted
+	columns    []string // These are the cursor's columns, quoted.
 	conditions []string
-	args       []any // the query's own, then ours in the order of the text
+	args       []any // The user's arguments come first, then ours in the order of their placeholders.
 }
 
 func (s *statement) bind(value any) string {
@@ -26,7 +26,7 @@ func (s *statement) where(condition string) *statement {
 	return s
 }
 
-// after keeps the rows after values, and all of them if there are none.
+// after keeps the rows that sort after values. If values is nil, it keeps every row.
 func (s *statement) after(values []any) *statement {
 	if values == nil {
 		return s
@@ -34,7 +34,7 @@ func (s *statement) after(values []any) *statement {
 	return s.where(s.compare(s.columns, ">", ">", values))
 }
 
-// upTo keeps the rows before values, and the row at them.
+// upTo keeps the rows that sort before values or equal them.
 func (s *statement) upTo(values []any) *statement {
 	return s.where(s.compare(s.columns, "<", "<=", values))
 }
@@ -52,7 +52,7 @@ func (s *statement) withNull(columns []string) *statement {
 	return s.where("(" + strings.Join(columns, " "+s.IsNull+" OR ") + " " + s.IsNull + ")")
 }
 
-// compare orders rows against values. Each database uses its index for only one of the two forms.
+// compare writes (a, b) > (?, ?), or else a > ? OR a = ? AND b > ?. Each database uses its index for only one form.
 func (s *statement) compare(columns []string, strict, last string, values []any) string {
 	if len(columns) == 1 {
 		return columns[0] + " " + last + " " + s.bind(values[0])
@@ -74,7 +74,7 @@ func (s *statement) list(suffix string) string {
 	return strings.Join(s.columns, suffix+", ") + suffix
 }
 
-// text puts the query on lines of its own, since it may end in a comment.
+// text gives the whole statement. The user's query has lines of its own, since it may end in a comment.
 func (s *statement) text(selected, tail string) string {
 	text := "SELECT " + selected + " FROM (\n" + s.query + "\n) sluice_rows"
 	if len(s.conditions) > 0 {

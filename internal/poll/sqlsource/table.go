@@ -10,11 +10,11 @@ import (
 	"github.com/sluice/sluice/internal/sql"
 )
 
-// table is the query as one poll finds it: rows in the order of the cursor.
+// table treats the user's query as a table sorted by the cursor. Each poll describes it again, as types may change.
 type table struct {
 	session *sql.Session
 	blank   statement
-	names   cursor.Columns // as the query spells them
+	names   cursor.Columns // These are the cursor's columns, as the query spells them.
 	kinds   []sql.Kind
 }
 
@@ -55,7 +55,7 @@ func (t *table) rows() *statement {
 	return &s
 }
 
-// bind gives a position as the driver's values.
+// bind converts a position from JSON to arguments for the driver.
 func (t *table) bind(position cursor.Position) (values []any, err error) {
 	if position != nil && len(position) != len(t.names) {
 		return nil, &dberr.Fault{Cause: fmt.Sprintf("the cursor has %d values for the columns %v", len(position), t.names), Remedy: "give one for each"}
@@ -70,10 +70,10 @@ func (t *table) bind(position cursor.Position) (values []any, err error) {
 	return values, nil
 }
 
-// upperBound gives the greatest position after values that is visible now, or nil.
+// upperBound gives the greatest position that is visible now, or nil if no row is beyond after.
 func (t *table) upperBound(ctx context.Context, after []any) (upperBound cursor.Position, err error) {
 	s := t.rows().after(after)
-	if t.kinds[0] == sql.KindInstant { // past a row from the future, the cursor would skip all that comes until then
+	if t.kinds[0] == sql.KindInstant { // Moving to a row dated in the future would skip every row written until then.
 		s.where(s.columns[0] + " <= " + s.Now)
 	}
 	_, err = t.session.Scan(ctx, s.text(s.list(""), "ORDER BY "+s.list(" DESC")+" LIMIT 1"), s.args, func(row *sql.Row) error {
@@ -88,7 +88,7 @@ func (t *table) upperBound(ctx context.Context, after []any) (upperBound cursor.
 	return upperBound, err
 }
 
-// usable refuses a value of the i-th cursor column that the cursor could not go on from.
+// usable fails if the value of the i-th cursor column could not be bound in the next query.
 func (t *table) usable(i int, c *sql.Column) error {
 	_, isBinary := c.Value.([]byte)
 	switch {
@@ -103,14 +103,14 @@ func (t *table) usable(i int, c *sql.Column) error {
 	return nil
 }
 
-// refuseNullFirst looks for NULL in the first column. No comparison finds such a row.
+// refuseNullFirst fails if the first cursor column holds a NULL. No comparison matches such a row, so it would be skipped.
 func (t *table) refuseNullFirst(ctx context.Context) error {
 	s := t.rows()
 	return t.refuse(ctx, s.withNull(s.columns[:1]), "LIMIT 1", nullFault(t.names[:1]))
 }
 
-// refuseNullBeside looks for NULL in the other columns, among the rows whose first is that of a page's bound.
-// Any others that have one show in the page.
+// refuseNullBeside fails if a row equals bound in the first cursor column and has NULL in a later one.
+// The comparison with bound would skip that row. Other rows with such a NULL appear in a page, and fail there.
 func (t *table) refuseNullBeside(ctx context.Context, bound []any) error {
 	if len(bound) < 2 {
 		return nil
@@ -119,7 +119,7 @@ func (t *table) refuseNullBeside(ctx context.Context, bound []any) error {
 	return t.refuse(ctx, s.at(bound[:1]).withNull(s.columns[1:]), "LIMIT 1", nullFault(t.names[1:]))
 }
 
-// refuseTwinOf looks for a second row at a position, which has come since the first was read.
+// refuseTwinOf fails if two rows have these cursor values. The second may have been written after the first was read.
 func (t *table) refuseTwinOf(ctx context.Context, values []any) error {
 	if values == nil {
 		return nil
@@ -127,7 +127,7 @@ func (t *table) refuseTwinOf(ctx context.Context, values []any) error {
 	return t.refuse(ctx, t.rows().at(values), "LIMIT 1 OFFSET 1", t.twinFault())
 }
 
-// refuseTwinsIn looks for rows of a page that are spelled differently and yet equal to the database.
+// refuseTwinsIn fails if a page has two cursor values that differ as JSON but are equal in SQL, such as "a" and "A".
 func (t *table) refuseTwinsIn(ctx context.Context, after, last []any) error {
 	if !slices.ContainsFunc(t.kinds, func(k sql.Kind) bool { return !k.SpelledUniquely() }) {
 		return nil

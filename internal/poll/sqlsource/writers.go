@@ -87,7 +87,8 @@ func checkMySQL(ctx context.Context, session *sql.Session) error {
 	}
 	const tableDenied, noSuchTable = 1142, 1146
 	_, err = listMySQLWriters(ctx, session)
-	switch driverErr, _ := errors.AsType[*mysql.MySQLError](err); {
+	driverErr, _ := errors.AsType[*mysql.MySQLError](err)
+	switch {
 	case driverErr != nil && driverErr.Number == tableDenied:
 		at := max(strings.LastIndexByte(account, '@'), 0)
 		grantee := sql.QuoteWith("'", account[:at]) + "@" + sql.QuoteWith("'", strings.TrimPrefix(account[at:], "@"))
@@ -98,7 +99,7 @@ func checkMySQL(ctx context.Context, session *sql.Session) error {
 	return err
 }
 
-// listMySQLWriters also asks for the query's own lock. With the instrument off, the table is empty and says nothing.
+// listMySQLWriters also selects its own lock. If that is missing, the server records no locks, and the list is not valid.
 func listMySQLWriters(ctx context.Context, session *sql.Session) (poll.Writers, error) {
 	const own = "own"
 	writers, err := listBy(`SELECT CONCAT_WS('/', object_instance_begin, owner_thread_id, owner_event_id),
