@@ -72,10 +72,10 @@ func (s *Ruleset) Explain(in *Input) Explanation {
 type tracer struct {
 	steps  []Step
 	column string
-	reads  []Read // of the rule in hand
+	reads  []Read // of the current rule
 
-	arena value.Arena // see display
-	spent bool
+	arena      value.Arena // see display
+	overBudget bool
 }
 
 func (t *tracer) enter(column string) {
@@ -99,12 +99,12 @@ func (t *tracer) read(expr string, v *value.Value) {
 	}
 }
 
-// display writes with an arena of its own, so that looking does not count as the rules' work. A loop can read a huge
-// value a million times at a step each: once looking has cost as much as a record may, it shows only small values.
+// display formats a value with a separate arena, so that tracing does not use up the rules' steps. A loop can read a
+// huge value a million times. So once tracing has used a record's worth of steps, it shows only small values.
 func (t *tracer) display(v *value.Value) string {
 	const smallSteps = 32
-	if t.spent || t.arena.Exhausted() {
-		t.spent = true
+	if t.overBudget || t.arena.Exhausted() {
+		t.overBudget = true
 		t.arena.Reset(smallSteps)
 	}
 	json, err := t.arena.AppendJSON(nil, v)

@@ -2,8 +2,8 @@ package rules
 
 import "github.com/sluice/sluice/internal/rules/program"
 
-// group is a run of rules, in order. A routing table is a long run whose filters all begin by comparing one field
-// with a constant: such a run is indexed, so that a record costs the same however long it is.
+// group is a series of consecutive rules. In a routing table, many filters in a row begin by comparing the same field
+// with a constant. Such a group is indexed by that constant, so its length does not change the cost of a record.
 type group struct {
 	rules   []*rule
 	subject program.Subject

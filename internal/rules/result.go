@@ -13,7 +13,7 @@ import (
 func (r *Runner) transform(result *record.Record, e *program.Expr) (dropped bool, err error) {
 	if e.IsLiteral() {
 		if r.scratch, err = r.machine.AppendLiteral(r.scratch[:0], e); err == nil {
-			result.Value = r.keep()
+			result.Value = r.copyScratch()
 		}
 		return false, err
 	}
@@ -32,13 +32,13 @@ func (r *Runner) transform(result *record.Record, e *program.Expr) (dropped bool
 	return false, err
 }
 
-// address sets a result's topic, key and headers.
-func (r *Runner) address(result *record.Record, rule *rule) *Error {
+// setTargets sets a result's topic, key and headers.
+func (r *Runner) setTargets(result *record.Record, rule *rule) *Error {
 	var err error
 	if rule.target != nil {
 		r.tracer.enter(columnTopic)
 		if result.Target, err = r.targetTopic(rule.target); err != nil {
-			return rule.place(columnTopic, err)
+			return rule.errorIn(columnTopic, err)
 		}
 	} else if rule.TargetTopic != "" {
 		result.Target = rule.TargetTopic
@@ -46,13 +46,13 @@ func (r *Runner) address(result *record.Record, rule *rule) *Error {
 	if rule.key != nil {
 		r.tracer.enter(columnKey)
 		if result.Key, err = r.key(rule.key); err != nil {
-			return rule.place(columnKey, err)
+			return rule.errorIn(columnKey, err)
 		}
 	}
 	if rule.headers != nil {
 		r.tracer.enter(columnHeaders)
 		if result.Headers, err = r.headers(rule.headers); err != nil {
-			return rule.place(columnHeaders, err)
+			return rule.errorIn(columnHeaders, err)
 		}
 	}
 	return nil
@@ -66,7 +66,7 @@ func (r *Runner) key(e *program.Expr) ([]byte, error) {
 	return r.write(e, v)
 }
 
-// headers gives the record's headers without those that the expression names, and then those that it sets.
+// headers gives the record's headers, with those that the expression names replaced, or removed if it gives them nil.
 func (r *Runner) headers(e *program.Expr) ([]record.Header, error) {
 	changes, err := r.eval(e, objectKinds)
 	if err != nil || len(changes.Items()) == 0 {
@@ -90,7 +90,7 @@ func (r *Runner) headers(e *program.Expr) ([]record.Header, error) {
 			return nil, err
 		}
 		r.scratch = append(r.scratch[:0], item.Key...)
-		headers = append(headers, record.Header{Key: value.View(r.keep()), Value: data})
+		headers = append(headers, record.Header{Key: value.View(r.copyScratch()), Value: data})
 	}
 	return headers, nil
 }
@@ -99,12 +99,12 @@ func (r *Runner) write(e *program.Expr, v *value.Value) (_ []byte, err error) {
 	if r.scratch, err = r.machine.AppendResult(r.scratch[:0], v); err != nil {
 		return nil, program.Blame(err, e, v)
 	}
-	return r.keep(), nil
+	return r.copyScratch(), nil
 }
 
-// keep gives a copy of the scratch buffer that is never nil and never reused. Small results share a chunk, which the
-// garbage collector frees with the last of them, so most cost no allocation.
-func (r *Runner) keep() []byte {
+// copyScratch gives a copy of the scratch buffer that is never nil and never overwritten. Small results are cut from
+// one chunk, so most cost no allocation. The garbage collector frees the chunk when none of them is in use.
+func (r *Runner) copyScratch() []byte {
 	const chunkSize, keptScratch = 64 << 10, 4 << 20
 	data := r.scratch
 	if cap(data) > keptScratch {

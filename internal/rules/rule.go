@@ -39,11 +39,11 @@ func (r *rule) compile(compiler *program.Compiler) (faults Errors) {
 	note := func(column string, err *Error) {
 		if err != nil {
 			err.Kind = fault.Rule
-			faults = append(faults, r.place(column, err))
+			faults = append(faults, r.errorIn(column, err))
 		}
 	}
 	note("source_topic", checkSourceTopic(r.SourceTopic))
-	if !r.Enabled { // so that disabling a broken rule is a way to mend the snapshot
+	if !r.Enabled { // not compiled, so that disabling a broken rule makes the snapshot valid again
 		return faults
 	}
 	var scope program.Column
@@ -56,7 +56,7 @@ func (r *rule) compile(compiler *program.Compiler) (faults Errors) {
 		e, err := compiler.Compile(r.text(column), in)
 		note(column, err)
 		if err != nil {
-			return &program.Expr{} // later columns may still name it
+			return &program.Expr{} // a placeholder, so that later columns can still use item and vars
 		}
 		return e
 	}
@@ -94,8 +94,8 @@ func (r *rule) text(column string) string {
 	return r.SourceTopic
 }
 
-// place says in which rule and column an error arose.
-func (r *rule) place(column string, err error) *Error {
+// errorIn adds the rule and the column to an error.
+func (r *rule) errorIn(column string, err error) *Error {
 	e := fault.From(err)
 	e.Rule, e.Column, e.Text = r.ID, column, r.text(column)
 	return e

@@ -19,7 +19,7 @@ import (
 type (
 	// Error is why a rule was refused, or why it failed on a record.
 	Error = fault.Error
-	// Errors is every fault of a refused snapshot.
+	// Errors lists everything that is wrong with a refused snapshot.
 	Errors = fault.List
 	// Env is what rules may name besides the record.
 	Env = funcs.Env

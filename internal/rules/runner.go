@@ -20,10 +20,10 @@ type Input struct {
 	Meta   func() map[string]any // called if a rule reads `meta`; if nil, it is the record's own metadata
 	Tables Tables
 
-	RulesVersion string // of the earlier rules that made Record, if any did
+	RulesVersion string // the version of an earlier rules processor that produced Record, if there was one
 }
 
-var nowhere record.Entry
+var noPosition record.Entry
 
 func (in *Input) position() *record.Entry {
 	switch {
@@ -32,7 +32,7 @@ func (in *Input) position() *record.Entry {
 	case in.Record.Original != nil:
 		return in.Record.Original
 	}
-	return &nowhere
+	return &noPosition
 }
 
 func (in *Input) metadata() map[string]any {
@@ -53,18 +53,18 @@ type Runner struct {
 	tally   tally
 	tracer  *tracer
 
-	topic string // of the last record: they come in runs
+	topic string // of the previous record; the next is likely to have the same topic, and so the same rules
 	rules topicRules
 
-	// Of the record in hand:
+	// These belong to the current record.
 	input       *Input
 	record      record.Record
-	results     []record.Record // those of earlier records, and from start on its own
+	results     []record.Record // the results of earlier records and then, from index start, those of this one
 	start       int
 	resultBytes int
 
 	scratch    []byte
-	chunk      []byte // see keep
+	chunk      []byte // see copyScratch
 	topicNames map[string]string
 }
 
@@ -82,7 +82,7 @@ func (s *Ruleset) NewRunner() *Runner {
 }
 
 // Apply appends the record's results to dst, and none if it is dropped. If a rule fails, or no rule names the record's
-// topic, it appends only the record itself, with Rule and Err (an *Error) set. Results stay valid for good.
+// topic, it appends only the record itself, with Rule and Err (an *Error) set. Later calls never overwrite results.
 func (r *Runner) Apply(dst []record.Record, in *Input) []record.Record {
 	at := in.position()
 	if at.Topic != r.topic {
@@ -146,13 +146,13 @@ func (r *Runner) applyRule(rule *rule) (Verdict, *Error) {
 	r.tracer.enter(columnExplode)
 	list, err := r.eval(rule.explode, explodeKinds)
 	if err != nil {
-		return Failed, rule.place(columnExplode, err)
+		return Failed, rule.errorIn(columnExplode, err)
 	}
 	verdict := Empty
 	for _, item := range list.Items() {
 		r.machine.Item = item.Value
 		if !r.machine.Spend(1) {
-			return Failed, rule.place(columnExplode, value.ErrExhausted())
+			return Failed, rule.errorIn(columnExplode, value.ErrExhausted())
 		}
 		v, err := r.applyOnce(rule)
 		if err != nil {
@@ -165,19 +165,19 @@ func (r *Runner) applyRule(rule *rule) (Verdict, *Error) {
 	return verdict, nil
 }
 
-// applyOnce does the columns after explode.
+// applyOnce evaluates the columns after explode, for the record or for one item of it.
 func (r *Runner) applyOnce(rule *rule) (_ Verdict, failure *Error) {
 	var err error
 	if rule.vars != nil {
 		r.tracer.enter(columnVars)
 		if r.machine.Vars, err = r.eval(rule.vars, objectKinds); err != nil {
-			return Failed, rule.place(columnVars, err)
+			return Failed, rule.errorIn(columnVars, err)
 		}
 	}
 	if rule.filter != nil {
 		r.tracer.enter(columnFilter)
 		if holds, err := r.machine.Test(rule.filter); err != nil {
-			return Failed, rule.place(columnFilter, err)
+			return Failed, rule.errorIn(columnFilter, err)
 		} else if !holds {
 			return Filtered, nil
 		}
@@ -188,13 +188,13 @@ func (r *Runner) applyOnce(rule *rule) (_ Verdict, failure *Error) {
 	if rule.transform != nil {
 		r.tracer.enter(columnTransform)
 		if dropped, err := r.transform(result, rule.transform); err != nil {
-			return Failed, rule.place(columnTransform, err)
+			return Failed, rule.errorIn(columnTransform, err)
 		} else if dropped {
 			r.results = r.results[:len(r.results)-1]
 			return Dropped, nil
 		}
 	}
-	if failure = r.address(result, rule); failure == nil {
+	if failure = r.setTargets(result, rule); failure == nil {
 		failure = r.checkLimits(result, rule)
 	}
 	return Matched, failure

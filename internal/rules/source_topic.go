@@ -24,7 +24,7 @@ func checkSourceTopic(pattern string) *Error {
 		if r == '*' || record.IsTopicCharacter(r) {
 			continue
 		}
-		err := errTopicCharacter(r).At(i) // all before it is ASCII
+		err := errTopicCharacter(r).At(i) // the text before it is ASCII, so i is also an offset in characters
 		switch {
 		case strings.ContainsRune(",; ", r):
 			err.Hint = "a rule has one topic or one pattern: for several, add rules, or use * and test topic in the filter"
@@ -39,7 +39,7 @@ func checkSourceTopic(pattern string) *Error {
 	return nil
 }
 
-// errNoRule fails a record that no rule is for. To drop it instead would lose the records of a new topic in silence.
+// errNoRule fails a record whose topic no rule names. Dropping it would silently lose the records of a new topic.
 func errNoRule(topic string) *Error {
 	if topic == "" {
 		return fault.New(fault.NoRule, "the record has no topic, and every rule has a source_topic").
@@ -53,10 +53,10 @@ func errNoRule(topic string) *Error {
 type topicRules struct {
 	all     []*rule
 	enabled []group
-	noRule  *Error // fails each record, where there is no rule at all
+	noRule  *Error // set if the topic has no rule at all; each of its records then fails with it
 }
 
-// topicIndex finds a topic's rules, so that those of other topics cost its records nothing.
+// topicIndex finds a topic's rules, so that a record spends no time on the rules of other topics.
 type topicIndex struct {
 	exact    map[string][]*rule
 	patterns map[string][]*rule
@@ -87,7 +87,8 @@ func (x *topicIndex) rulesFor(topic string) topicRules {
 	}
 	found.all = slices.Clone(x.exact[topic])
 	for pattern, rules := range x.patterns {
-		// A pattern has no special character but *, and only another input's topic can have a slash, which * would not match.
+		// path.Match is safe here, as * is the only special character that a pattern can hold. But * does not match
+		// a slash, which a topic from an input other than Kafka can have, so slashes are replaced first.
 		if ok, _ := path.Match(pattern, strings.ReplaceAll(topic, "/", "\x00")); ok {
 			found.all = append(found.all, rules...)
 		}

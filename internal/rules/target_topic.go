@@ -34,7 +34,7 @@ type topicPart struct {
 
 var bareExpression = regexp.MustCompile(`(^|[-._])(this|item|vars)\.`)
 
-// compileTargetTopic gives no parts for a fixed name.
+// compileTargetTopic splits a template at each {{ }}, and compiles the expressions. It gives no parts for a fixed name.
 func compileTargetTopic(compiler *program.Compiler, template string, column program.Column) (parts []topicPart, err *Error) {
 	const computedPart = "a computed part is written {{ this.type }}"
 	if strings.EqualFold(template, "null") {
@@ -50,8 +50,8 @@ func compileTargetTopic(compiler *program.Compiler, template string, column prog
 			}
 			return nil, err
 		}
-		// Only this.x is refused anywhere: dim.item.price is a likely name for a topic.
-		if m := bareExpression.FindStringSubmatchIndex(text); m != nil && (text[m[4]:m[5]] == "this" || m[4] == 0 && named(text, column)) {
+		// Catch an expression without its braces. item.x and vars.x count only at the start: dim.item.price is a likely topic.
+		if m := bareExpression.FindStringSubmatchIndex(text); m != nil && (text[m[4]:m[5]] == "this" || m[4] == 0 && startsWithVariable(text, column)) {
 			return nil, fault.New(fault.Rule, "this would be the topic's name, letter for letter").Hinted(computedPart).At(offset(rest) + m[4])
 		}
 		if !found {
@@ -79,12 +79,12 @@ func compileTargetTopic(compiler *program.Compiler, template string, column prog
 	}
 }
 
-// named says whether text starts with item or vars in a rule that has them.
-func named(text string, column program.Column) bool {
+// startsWithVariable says whether text starts with item or vars, in a rule that has that variable.
+func startsWithVariable(text string, column program.Column) bool {
 	return column.Item && strings.HasPrefix(text, "item.") || column.Vars != nil && strings.HasPrefix(text, "vars.")
 }
 
-// closingBraces finds the }} that is in no quotes and closes no object, or gives -1.
+// closingBraces gives the offset of the first }} that is outside quotes and object literals, or -1.
 func closingBraces(text string) int {
 	depth, quote := 0, byte(0)
 	for i := 0; i < len(text); i++ {
@@ -121,7 +121,7 @@ func checkTopicName(name string) *Error {
 	return fault.New(fault.Topic, "the topic's name is illegal: it has a character other than letters, digits, '.', '_' and '-'")
 }
 
-// targetTopic computes a topic's name. Names are kept, so that the usual few cost neither a check nor an allocation.
+// targetTopic computes a topic's name. Names are cached, so that a repeated one needs no check and no allocation.
 func (r *Runner) targetTopic(parts []topicPart) (string, error) {
 	const mostNames = 4096
 	name := r.scratch[:0]

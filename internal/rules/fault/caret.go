@@ -41,7 +41,7 @@ func (e *Error) Caret() string {
 
 // Render gives the error for a person at a terminal: place and cause, the caret, then the hint. It shows Detail.
 func (e *Error) Render() string {
-	text := e.place() + cmp.Or(e.Detail, e.Cause)
+	text := e.location() + cmp.Or(e.Detail, e.Cause)
 	if caret := e.Caret(); caret != "" {
 		text += "\n    " + strings.ReplaceAll(caret, "\n", "\n    ")
 	}

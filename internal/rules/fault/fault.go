@@ -32,19 +32,19 @@ type Error struct {
 	Row      int    `json:"row,omitempty"`      // its place in the snapshot, from 1; set when it has no id
 	Column   string `json:"column,omitempty"`   // such as "filter"
 	Text     string `json:"source,omitempty"`   // the column's text
-	Position int    `json:"position,omitempty"` // a character of Text, from 1; 0 is nowhere in particular
+	Position int    `json:"position,omitempty"` // a character of Text, from 1; 0 if the error has no position
 	Kind     Kind   `json:"kind"`
 	Cause    string `json:"cause"`
 	Hint     string `json:"hint,omitempty"`
 	Detail   string `json:"-"` // a message that the rule computed for fail()
 }
 
-// New gives an error that has no place yet.
+// New gives an error that has no rule, column or position yet.
 func New(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Cause: fmt.Sprintf(format, args...)}
 }
 
-// From gives the Error in err, or else one that has its text as the cause.
+// From gives the Error that err wraps. If there is none, it makes one with err's text as the cause.
 func From(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e
@@ -70,7 +70,7 @@ func (e *Error) At(offset int) *Error {
 func (e *Error) Error() string { return e.line(e.Cause) }
 
 // Detailed is Error with the message that the rule computed for fail(), which may quote the record.
-// It is for dead letters and for people who hold the record anyway, never for a log.
+// Use it in dead letters and for people who can see the record anyway, but never in a log.
 func (e *Error) Detailed() string {
 	if e.Detail == "" {
 		return e.Error()
@@ -80,12 +80,12 @@ func (e *Error) Detailed() string {
 
 func (e *Error) line(cause string) string {
 	if e.Hint == "" {
-		return e.place() + cause
+		return e.location() + cause
 	}
-	return e.place() + cause + "; " + e.Hint
+	return e.location() + cause + "; " + e.Hint
 }
 
-func (e *Error) place() string {
+func (e *Error) location() string {
 	var parts []string
 	if e.Rule != "" {
 		parts = append(parts, fmt.Sprintf("rule %q", e.Rule))
@@ -107,7 +107,7 @@ func (e *Error) place() string {
 // List is every fault of a snapshot.
 type List []*Error
 
-// Error names the first few, so that a table full of bad rules is still one line of log.
+// Error shows only the first few errors, so that a table full of bad rules is still one line in the log.
 func (l List) Error() string {
 	const shown = 3
 	var lines []string

@@ -19,7 +19,7 @@ func Nearest(typed string, names []string) (nearest string) {
 	return nearest
 }
 
-// distance counts the letters to add, remove, change or swap.
+// distance is the edit distance: how many letters must be added, removed, changed or swapped to make b from a.
 func distance(a, b string) int {
 	d := make([][]int, len(a)+1)
 	for i := range d {

@@ -23,7 +23,7 @@ var Get = &Func{
 	Impl:   func(c *Context, args []*Value) (*Value, error) { return c.Member(args[0], args[1]) },
 }
 
-// Member gives from[key]. What is not there is nil, also where from is no list or object at all.
+// Member gives from[key]. It gives nil if there is no such member, or if from is of a kind that has no members.
 func (c *Context) Member(from, key *Value) (*Value, error) {
 	switch {
 	case from.Is(value.Object):

@@ -29,7 +29,7 @@ type Context struct {
 
 	Compiling bool // arguments are a rule's constants, so an error may quote them
 
-	// Eval evaluates a lazy argument. With no element, it sees the one that the call sees.
+	// Eval evaluates a lazy argument with this element as #. With NoElement, # stays that of the enclosing loop.
 	Eval func(lazy *Value, element Element) (*Value, error)
 
 	prepared       map[preparedKey]*Value
@@ -57,8 +57,8 @@ func (c *Context) Reset(steps int) {
 
 type preparedKey struct{ param, text string }
 
-// remembered makes a parameter of text that is costly to prepare, such as a pattern from a table.
-func remembered(name string, prepare func(text string) (*Value, error)) Param {
+// cachedParam declares a text parameter that is costly to prepare, such as a pattern. It caches the prepared values.
+func cachedParam(name string, prepare func(text string) (*Value, error)) Param {
 	const keptWeight, steps = 4096, 500
 	return Param{Name: name, Accepts: value.Text, Prepare: func(c *Context, arg *Value) (*Value, error) {
 		if !arg.Is(value.Text) {
@@ -99,7 +99,7 @@ func (c *Context) read(arg *Value) string {
 	return text
 }
 
-// members is read for a list or an object.
+// members gives the members of a list or an object, and counts the work of going through them.
 func (c *Context) members(arg *Value) []value.Item {
 	items := arg.Items()
 	if !c.Spend(len(items)) {

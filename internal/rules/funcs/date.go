@@ -39,7 +39,7 @@ func date(c *Context, args []*Value) (*Value, error) {
 			return nil, errYearless()
 		}
 		if t, err := time.ParseInLocation(l.text, text, zone); err == nil {
-			if t, err = settle(t, l.text, text, zone); err == nil {
+			if t, err = resolveZone(t, l.text, text, zone); err == nil {
 				err = l.checkOffset(t)
 			}
 			if err != nil {
@@ -58,9 +58,9 @@ func date(c *Context, args []*Value) (*Value, error) {
 	return nil, err.Hinted(`give its layout, as in date(text, "2006-01-02 15:04:05Z07:00")`)
 }
 
-// settle decides what Go leaves to chance: it reads an abbreviation that it does not know as UTC, moves a time that
-// the zone's clocks skip, and takes either of two that they repeat.
-func settle(t time.Time, layout, text string, zone *time.Location) (time.Time, error) {
+// resolveZone corrects three guesses of time.ParseInLocation. It reads an unknown zone abbreviation as UTC, it moves a
+// time that daylight saving skips, and for a time that occurs twice it may give either.
+func resolveZone(t time.Time, layout, text string, zone *time.Location) (time.Time, error) {
 	name, offset := t.Zone()
 	switch {
 	case strings.Contains(layout, "07"): // a numeric offset

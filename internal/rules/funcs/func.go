@@ -1,6 +1,6 @@
 // Package funcs declares every function and operator of the rule language, once: the compiler, the reference page and
-// a test of the examples all read these declarations. expr's own builtins are declared here too, since they round,
-// wrap and reorder in silence.
+// a test of the examples all read these declarations. expr's own builtins are replaced here, because they silently
+// round numbers, overflow, and reorder keys.
 package funcs
 
 import (
@@ -21,14 +21,14 @@ type Func struct {
 	Params   []Param
 	Gives    value.Kind
 	Method   bool // written x.Name(...)
-	Costly   bool // worth computing only once for a record, however many rules call it alike
+	Costly   bool // equal calls are computed only once for each record
 	Impure   bool // its arguments alone do not decide the result, so the compiler must not compute it
 
-	// Check finds mistakes that span arguments, in a rule. It sees constants prepared, and nil for the others.
+	// Check validates the arguments together, at compile time. It gets each constant prepared, and nil for the others.
 	Check func(constants []*Value) error
-	// Fields gives all the keys of the object that it gives, or nil if the constants do not settle them.
+	// Fields gives all the keys of the resulting object, or nil if the constant arguments do not determine them.
 	Fields func(constants []*Value) []string
-	// Impl sees only arguments that fit Params, prepared. It must not keep args.
+	// Impl computes the result. Its arguments fit Params and are prepared. It must not keep args.
 	Impl func(c *Context, args []*Value) (*Value, error)
 }
 
@@ -164,11 +164,11 @@ func checked(p Param, check func(*Value) error) Param {
 	return p
 }
 
-// intOf clamps, so that sums of arguments cannot overflow. No text or list is that long.
+// intOf gives an integer argument, clamped so that sums cannot overflow. No text or list is as long as the limit.
 func intOf(arg *Value) int {
-	const far = 1 << 29
+	const limit = 1 << 29
 	n, _ := arg.Int()
-	return int(min(max(n, -far), far))
+	return int(min(max(n, -limit), limit))
 }
 
 // intOr gives an optional argument.

@@ -12,23 +12,23 @@ import (
 )
 
 // Go copies whatever it does not know in a layout, and reads any digit as a field, so a wrong layout gives wrong
-// text and no error. These checks refuse one first.
+// text and no error. The checks in this file refuse such a layout.
 
 type layout struct {
 	text     string
-	saysUTC  bool // in plain letters, which Go copies whatever the zone
-	yearless bool // it has a month or a day, so Go would read it as in the year 0
+	saysUTC  bool // it has a literal Z, UTC or GMT, which Go writes whatever the zone is
+	yearless bool // it has a month or a day but no year, so Go would parse a time in the year 0
 }
 
 const referenceHint = "a layout shows how to write 2006-01-02 15:04:05.000 -07:00"
 
 var layoutParam = func() Param {
-	p := remembered("layout", parseLayout)
+	p := cachedParam("layout", parseLayout)
 	prepare := p.Prepare
 	p.Prepare = func(c *Context, arg *Value) (*Value, error) {
 		prepared, err := prepare(c, arg)
 		if err != nil && !c.Compiling && fault.From(err).Kind == fault.Argument {
-			err = fault.From(err).Hinted(referenceHint) // its Go spelling would quote the record
+			err = fault.From(err).Hinted(referenceHint) // replaces the hint, which could quote a layout from the record
 		}
 		return prepared, err
 	}
@@ -49,8 +49,8 @@ func parseLayout(text string) (*Value, error) {
 		}
 		return nil, err
 	}
-	yearless := !shows(text, otherYear) && shows(text, sampleTime.AddDate(0, -1, -1))
-	saysUTC := plainUTC.MatchString(text) && !strings.Contains(text, "07") // with an offset too, that counts
+	yearless := !distinguishes(text, otherYear) && distinguishes(text, sampleTime.AddDate(0, -1, -1))
+	saysUTC := plainUTC.MatchString(text) && !strings.Contains(text, "07") // if the layout also has an offset, the offset decides
 	return value.NewOpaque(&layout{text, saysUTC, yearless}), nil
 }
 
@@ -65,7 +65,7 @@ func errForeignLayout(language, spelled string) error {
 	case flawOf(spelled) != "":
 		return err.Hinted(referenceHint)
 	case strings.HasSuffix(spelled, "Z"):
-		spelled += "07:00" // which is Z in UTC, and true elsewhere
+		spelled += "07:00" // Z07:00 writes Z in UTC, and the real offset in other zones
 	}
 	return err.Hinted("write %q", spelled)
 }
@@ -75,8 +75,10 @@ var (
 	otherYear  = sampleTime.AddDate(11, 0, 0) // on the same day of the week
 )
 
-// shows says whether a layout tells a time from sampleTime.
-func shows(text string, other time.Time) bool { return other.Format(text) != sampleTime.Format(text) }
+// distinguishes says whether a layout writes other and sampleTime differently.
+func distinguishes(text string, other time.Time) bool {
+	return other.Format(text) != sampleTime.Format(text)
+}
 
 func flawOf(text string) string {
 	switch {
@@ -88,7 +90,7 @@ func flawOf(text string) string {
 		return "the month in place of the minutes"
 	case sampleTime.Format(text) == text:
 		return "no part of a time"
-	case shows(text, otherYear) && shows(text, sampleTime.Add(time.Hour)) && !shows(text, sampleTime.Add(12*time.Hour)):
+	case distinguishes(text, otherYear) && distinguishes(text, sampleTime.Add(time.Hour)) && !distinguishes(text, sampleTime.Add(12*time.Hour)):
 		return "an hour from 1 to 12, and no PM"
 	}
 	return ""
@@ -96,7 +98,7 @@ func flawOf(text string) string {
 
 func layoutOf(arg *Value) *layout { return arg.Payload().(*layout) }
 
-// checkOffset refuses to call a local time UTC.
+// checkOffset fails if the layout says UTC and the time is in a zone with another offset.
 func (l *layout) checkOffset(t time.Time) error {
 	if !l.saysUTC {
 		return nil
@@ -135,7 +137,8 @@ var (
 	}
 )
 
-// fromJava gives the Go spelling, and whether some word of the layout is made of Java's fields, one of them long.
+// fromJava translates a Java layout to Go's. It counts as Java if some word consists only of Java's fields, and one of
+// those has more than one letter.
 func fromJava(layout string) (spelled string, java bool) {
 	parts := strings.Split(layout, "'")
 	for i := 0; i < len(parts); i += 2 { // the odd parts were in quotes

@@ -196,7 +196,7 @@ func (c *Context) countTrue(args []*Value) (n int, err error) {
 	return n, err
 }
 
-// search declares a loop that ends at the first element for which the predicate is `until`; result gets its place, or -1.
+// search declares a loop that stops at the first element whose predicate equals until. result gets its index, or -1.
 func search(name, doc string, example Example, fromEnd, until bool, gives value.Kind, result func(c *Context, list *Value, i int) *Value) *Func {
 	return &Func{Name: name, Doc: doc, Examples: []Example{example}, Params: []Param{list("list"), predicate}, Gives: gives,
 		Impl: func(c *Context, args []*Value) (*Value, error) {

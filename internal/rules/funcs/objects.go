@@ -127,7 +127,7 @@ func names(name string) Param {
 	return Param{Name: name, Accepts: value.Text | value.Number | value.List, Variadic: true}
 }
 
-// checkNames refuses spellings that would match no field, and so would leave in what omit was meant to remove.
+// checkNames refuses names that would match no field. With such a name, omit would keep what it was meant to remove.
 func checkNames(constants []*Value) error {
 	for _, arg := range constants[1:] {
 		for _, item := range append(slices.Clone(arg.Items()), element(arg)) {
@@ -185,7 +185,7 @@ func pick(c *Context, args []*Value) (*Value, error) {
 	return picked, err
 }
 
-// without gives v itself if the path is not in it.
+// without gives a copy of v with the dotted path removed, or v itself if the path is not in it.
 func (c *Context) without(v *Value, path string, depth int) *Value {
 	if depth > maxDepth {
 		c.Spend(value.MaxSteps + 1)
@@ -214,7 +214,7 @@ func (c *Context) without(v *Value, path string, depth int) *Value {
 		}
 	}
 	switch {
-	case v.Is(value.Object) && !changed && v.RepeatsKey(): // the value that lost may hold the path, and a copy would keep it
+	case v.Is(value.Object) && !changed && v.RepeatsKey(): // the original JSON could hold the path under the key's earlier value
 		return c.Object(members)
 	case !changed:
 		return v

@@ -76,7 +76,7 @@ func ErrArithmetic(op string, x, y value.Kind) *fault.Error {
 	return err
 }
 
-// arithmetic declares an operator; others does it for all that it takes but two numbers.
+// arithmetic declares an operator. others computes it when the operands are not both numbers.
 func arithmetic(op value.Operation, others func(c *Context, x, y *Value) (*Value, error)) *Func {
 	name := string(rune(op))
 	return &Func{Name: name, Params: []Param{anything("x"), anything("y")}, Impl: func(c *Context, args []*Value) (*Value, error) {
@@ -165,7 +165,7 @@ func equality(name string, want bool) *Func {
 		}}
 }
 
-// ordering declares an operator that is true where Compare gives from least to most.
+// ordering declares an operator that is true if the result of Compare is between least and most, inclusive.
 func ordering(name string, least, most int) *Func {
 	return &Func{Name: name, Params: []Param{orNil(anything("x")), orNil(anything("y"))}, Gives: value.Bool,
 		Impl: func(c *Context, args []*Value) (*Value, error) {
@@ -184,7 +184,7 @@ func textTest(name string, test func(text, part string) bool) *Func {
 		}}
 }
 
-// InRange is x in from..to. It makes no list, which for a wide range would cost each record more than it may.
+// InRange is x in from..to. It does not build the list, which for a wide range would exceed the limit on steps.
 var InRange = &Func{
 	Name: "in", Params: []Param{orNil(anything("x")), orNil(integer("the start")), orNil(integer("the end"))}, Gives: value.Bool,
 	Impl: func(c *Context, args []*Value) (*Value, error) {
@@ -203,7 +203,7 @@ var InRange = &Func{
 	},
 }
 
-// isIn fails for "12" in [12], as == does, but takes a list that holds both kinds as meant.
+// isIn fails for "12" in [12], as == does. It does not fail if the list also holds an element of x's kind.
 func isIn(c *Context, args []*Value) (*Value, error) {
 	x, collection := args[0], args[1]
 	if collection.Is(value.Object) && x != nil {

@@ -13,16 +13,16 @@ import (
 
 type pattern struct {
 	*regexp.Regexp
-	weight int // grows with the size of its program, as the cost of each byte does
+	weight int // the relative cost of matching one byte, which grows with the size of the compiled pattern
 
 	// Go tries a pattern at every position unless it starts with plain text. These let a search skip ahead.
 	required string // text that every match holds
-	lead     int    // the most bytes that a match has before it, or unbounded
+	lead     int    // the most bytes that a match can have before required, or unbounded
 }
 
 const unbounded = -1
 
-var patternParam = remembered("pattern", func(text string) (*Value, error) {
+var patternParam = cachedParam("pattern", func(text string) (*Value, error) {
 	if strings.Contains(text, "\b") {
 		return nil, fault.New(fault.Argument, `in quotes, \b is a backspace`).Hinted("write the pattern in backquotes")
 	}
@@ -32,7 +32,7 @@ var patternParam = remembered("pattern", func(text string) (*Value, error) {
 
 func compilePattern(text string) (*pattern, error) {
 	parsed, err := syntax.Parse(text, syntax.Perl)
-	if bad, ok := errors.AsType[*syntax.Error](err); ok { // its text would quote a pattern that came from a record
+	if bad, ok := errors.AsType[*syntax.Error](err); ok { // err's text is not used, as it could quote a pattern from a record
 		return nil, fault.New(fault.Argument, "bad pattern: %s", bad.Code).Hinted("patterns are RE2, which has no lookaround and no backreferences")
 	}
 	program, err := syntax.Compile(parsed.Simplify())
@@ -45,7 +45,8 @@ func compilePattern(text string) (*pattern, error) {
 	return p, nil
 }
 
-// findRequired keeps the longest plain text of a sequence. It gives the lead of whatever follows re.
+// findRequired sets required to the longest literal that every match holds. lead is the most bytes that a match can
+// have before re, and the result is the most that it can have up to the end of re.
 func (p *pattern) findRequired(re *syntax.Regexp, lead int) int {
 	characters := 1
 	switch re.Op {
@@ -69,7 +70,7 @@ func (p *pattern) findRequired(re *syntax.Regexp, lead int) int {
 	return lead + characters*utf8.UTFMax
 }
 
-// candidate gives the end of text from where the first match could start, or false if there can be none.
+// candidate skips the start of text, where no match can begin. It gives false if text cannot match at all.
 func (p *pattern) candidate(text string) (string, bool) {
 	at := strings.Index(text, p.required)
 	if at < 0 || p.lead == unbounded {
@@ -82,7 +83,7 @@ func (p *pattern) candidate(text string) (string, bool) {
 	return text[start:], true
 }
 
-// first gives the first match, as offsets in the text that it gives.
+// first gives a suffix of text, and the offsets of the first match within that suffix.
 func (p *pattern) first(text string) (string, []int) {
 	text, possible := p.candidate(text)
 	if !possible {

@@ -113,7 +113,7 @@ var privacyFuncs = []*Func{
 	},
 }
 
-// hashInput saves a copy: hashes only read their input.
+// hashInput gives an argument's bytes without a copy. That is safe because hashes only read their input.
 func (c *Context) hashInput(arg *Value) []byte {
 	s := c.read(arg)
 	c.Spend(4)

@@ -36,7 +36,7 @@ var regexFuncs = []*Func{
 				return nil, err
 			}
 			text, match := p.first(args[0].Text())
-			return c.matchedGroup(text, match, p.participant(args[2].Text(), group, match)), nil
+			return c.matchedGroup(text, match, p.groupInMatch(args[2].Text(), group, match)), nil
 		},
 	},
 	{
@@ -79,7 +79,7 @@ var regexFuncs = []*Func{
 
 func patternOf(arg *Value) *pattern { return arg.Payload().(*pattern) }
 
-// spend counts a search before it runs, as it cannot be stopped.
+// spend counts the steps of a search before it runs, because a running search cannot be stopped.
 func (p *pattern) spend(c *Context, text *Value) bool {
 	return c.Spend((4 + len(text.Text())/4) * p.weight)
 }
@@ -95,8 +95,8 @@ func (p *pattern) group(name string) (int, error) {
 	return group, nil
 }
 
-// participant gives the group of this name that took part in the match, as alternatives may share a name.
-func (p *pattern) participant(name string, first int, match []int) int {
+// groupInMatch gives the group of this name that took part in the match, as alternatives may share a name.
+func (p *pattern) groupInMatch(name string, first int, match []int) int {
 	if match != nil && match[2*first] < 0 {
 		for group, other := range p.SubexpNames() {
 			if other == name && match[2*group] >= 0 {
@@ -163,9 +163,9 @@ func regexReplace(c *Context, args []*Value) (*Value, error) {
 	return c.Built(append(replaced, text[done:]...)), nil
 }
 
-// findAll searches a long text in growing rounds. One search is linear, but with a pattern such as a*b|a each match
-// costs a search of all the rest, which no count of steps can foresee: only the clock shows it.
-func (p *pattern) findAll(c *Context, text string, patience time.Duration) ([][]int, error) {
+// findAll gives every match. With a pattern such as a*b|a, each match scans all the rest of the text, and that cost
+// cannot be counted in advance. So on a long text it asks for more matches in each round, and checks the clock between.
+func (p *pattern) findAll(c *Context, text string, timeLimit time.Duration) ([][]int, error) {
 	const short = 4 << 10
 	if _, possible := p.candidate(text); !possible {
 		return nil, nil
@@ -182,8 +182,8 @@ func (p *pattern) findAll(c *Context, text string, patience time.Duration) ([][]
 			return nil, value.ErrExhausted()
 		case len(all) < most:
 			return all, nil
-		case time.Since(start) > patience:
-			return nil, fault.New(fault.Limit, "the pattern took more than %v on this text", patience)
+		case time.Since(start) > timeLimit:
+			return nil, fault.New(fault.Limit, "the pattern took more than %v on this text", timeLimit)
 		}
 	}
 }
@@ -191,7 +191,7 @@ func (p *pattern) findAll(c *Context, text string, patience time.Duration) ([][]
 // backslashGroup is a group as sed, SQL and Python spell it.
 var backslashGroup = regexp.MustCompile(`\\(\d|g<)`)
 
-// expand is not Regexp.Expand, which reads $1x as a group named 1x and puts nothing for a group that does not exist.
+// expand fills in the groups. Regexp.Expand would read $1x as a group named 1x, and ignore a group that does not exist.
 func (p *pattern) expand(dst []byte, with, text string, match []int) ([]byte, error) {
 	if strings.Contains(with, `\`) && backslashGroup.MatchString(with) {
 		return nil, fault.New(fault.Argument, `\1 is not a group`).Hinted("write $1")
@@ -211,7 +211,7 @@ func (p *pattern) expand(dst []byte, with, text string, match []int) ([]byte, er
 		if err != nil {
 			return nil, fault.From(err).Hinted("it has %d; for a dollar sign, write $$", p.NumSubexp())
 		}
-		if group = p.participant(name, group, match); match != nil && match[2*group] >= 0 {
+		if group = p.groupInMatch(name, group, match); match != nil && match[2*group] >= 0 {
 			dst = append(dst, text[match[2*group]:match[2*group+1]]...)
 		}
 	}

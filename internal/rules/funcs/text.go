@@ -101,7 +101,7 @@ var textFuncs = []*Func{
 	},
 }
 
-// mapCase changes the ASCII letters from `first` on itself, and leaves other scripts to convert.
+// mapCase flips the case of the 26 ASCII letters from first ('a' or 'A'), and calls convert for characters outside ASCII.
 func mapCase(first byte, convert func(rune) rune) func(*Context, []*Value) (*Value, error) {
 	return func(c *Context, args []*Value) (*Value, error) {
 		mapped := c.Scratch()

@@ -95,7 +95,7 @@ var timeFuncs = []*Func{
 var timeParam = Param{Name: "time", Accepts: value.Time}
 
 var zoneParam = func() Param {
-	p := remembered("zone", parseZone)
+	p := cachedParam("zone", parseZone)
 	p.Accepts |= value.Zone
 	return p
 }()

@@ -56,7 +56,7 @@ func parseURL(c *Context, args []*Value) (*Value, error) {
 	return c.Object(parts), nil
 }
 
-// queryText is not url.QueryUnescape, which gives up on the whole text at one bad escape.
+// queryText decodes a part of a query. url.QueryUnescape would reject the whole text for one bad escape.
 func (c *Context) queryText(s string) *Value {
 	if !strings.Contains(s, "%") && !strings.Contains(s, "+") {
 		return c.Text(s)

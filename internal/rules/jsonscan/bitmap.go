@@ -19,7 +19,7 @@ func buildBitmap(bitmap []byte, src string) []byte {
 
 const ones, low, top = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
 
-// fillWords is fillBlocks for any CPU, eight bytes at a time.
+// fillWords is the portable version of fillBlocks. It takes eight bytes at a time.
 func fillWords(bitmap []byte, src string) {
 	for i := range len(src) / 8 {
 		w := word(src[i*8:])

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// topLevel stands in for the closing bracket where members is to scan one value alone.
+// topLevel is passed to members in place of a closing bracket, to scan a single value.
 const topLevel = 0
 
 // members scans from the first member of a list or object to just past its closing bracket. This is the hottest loop
@@ -56,7 +56,7 @@ func (t *Tape) members(i int, closer byte, depth int) int {
 		case c-'0' <= 9 || c == '-':
 			i = t.number(i)
 		case c == '{' || c == '[':
-			i, count, spelling = t.container(i, c+2, depth+1) // in ASCII, each closer is two past its opener
+			i, count, spelling = t.container(i, c+2, depth+1) // in ASCII, a closing bracket is its opening bracket plus 2
 		default:
 			i = t.word(i)
 		}
@@ -64,7 +64,7 @@ func (t *Tape) members(i int, closer byte, depth int) int {
 			return -1
 		}
 		t.open = append(t.open, Node{})
-		node := &t.open[len(t.open)-1] // filled in place: a copy of narrow fields in wide moves stalls the CPU
+		node := &t.open[len(t.open)-1] // filled in place: copying a node right after its small fields were written stalls the CPU
 		node.Key, node.KeyEnd, node.Start, node.End = uint32(key), uint32(keyEnd), uint32(start), uint32(i)
 		node.First, node.Count = uint32(len(t.Nodes)-count), uint32(count)
 		node.Flags, node.KeyPrint = spelling, Fingerprint(src[key:keyEnd])
@@ -166,7 +166,7 @@ func (t *Tape) number(i int) int {
 // IsNumber says whether text is a number as JSON spells them.
 func IsNumber(text string) bool { return text != "" && numberEnd(text, 0) == len(text) }
 
-// numberEnd gives the end of the number at i, or else minus the offset of its missing digit.
+// numberEnd gives the end of the number at i. If a digit is missing, it gives that offset as a negative number.
 func numberEnd(src string, i int) int {
 	if src[i] == '-' {
 		i++
@@ -194,7 +194,7 @@ func numberEnd(src string, i int) int {
 	return end
 }
 
-// digitsEnd goes eight bytes at a time, as the end of a loop over single digits is a branch that the CPU cannot foresee.
+// digitsEnd tests eight bytes at a time, because the CPU mispredicts the end of a loop over single digits.
 func digitsEnd(src string, i int) int {
 	for ; i+8 <= len(src); i += 8 {
 		w := word(src[i:]) ^ ones*'0'
@@ -231,7 +231,7 @@ func (t *Tape) skipSpace(i int) int {
 
 func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
 
-// at gives 0 past the end, which no token holds.
+// at gives the byte at i, or 0 past the end. No token holds a 0, so callers need no bounds check.
 func at(src string, i int) byte {
 	if uint(i) < uint(len(src)) {
 		return src[i]

@@ -45,9 +45,9 @@ type Tape struct {
 
 	src         string
 	bitmap      []byte // see buildBitmap
-	open        []Node // members whose container has not ended: then they move to Nodes, side by side
+	open        []Node // members of containers that are still open; when one closes, its members move to Nodes together
 	spaces      int    // runs of white space so far
-	escapedKeys int    // likewise
+	escapedKeys int    // keys with a backslash so far
 	err         *SyntaxError
 }
 
@@ -62,7 +62,7 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at byte %d", e.Pro
 
 // Reset forgets all nodes.
 func (t *Tape) Reset() {
-	const keptNodes = 1 << 18 // one huge text must not hold its memory for good
+	const keptNodes = 1 << 18 // release the memory that one huge text needed
 	if cap(t.Nodes) > keptNodes || cap(t.open) > keptNodes {
 		*t = Tape{}
 	}
@@ -123,7 +123,7 @@ func (t *Tape) root() int {
 	return len(t.Nodes) - 1
 }
 
-// begin gives the offset of the first token. Like each step of the scan, it gives -1 once it has set t.err.
+// begin gives the offset of the first token. Like every scanning method, it sets t.err and gives -1 on an error.
 func (t *Tape) begin(src string) int {
 	t.src, t.open, t.err = src, t.open[:0], nil
 	if len(src) > math.MaxInt32 {

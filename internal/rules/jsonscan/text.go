@@ -13,7 +13,7 @@ const (
 	escapeLetters = `"\/bfnrt`
 )
 
-// escape decodes the escape that s starts with. A bad one has size 0, and half of a pair comes back as it is.
+// escape decodes the escape that s starts with. The size is 0 if it is invalid. A lone surrogate is returned unchanged.
 func escape(s string) (r rune, size int) {
 	if c := at(s, 1); c == '"' {
 		return '"', 2

@@ -10,11 +10,11 @@ import (
 	"github.com/sluice/sluice/internal/rules/value"
 )
 
-// errStopped stops the VM, which would otherwise spend time on formatting the real error. That is in Machine.failure.
+// errStopped stops the VM. The real error is kept in Machine.failure, because the VM would spend time on formatting it.
 var errStopped = errors.New("stopped")
 
-// call is what every OpCall0 does. It takes its arguments off the VM's stack itself, as the VM's other calls allocate
-// a slice for them.
+// call runs one OpCall0 instruction. It takes the arguments off the VM's stack itself, because the VM's other call
+// instructions allocate a slice for them.
 func (m *Machine) call(c *call) (any, error) {
 	f := m.frame
 	rest := len(f.vm.Stack) - c.stacked
@@ -26,7 +26,7 @@ func (m *Machine) call(c *call) (any, error) {
 	args := f.args[:len(c.args)]
 
 	var err error
-	usual := true
+	ready := true
 	for i := range c.args {
 		o := &c.args[i]
 		v := o.constant
@@ -37,23 +37,23 @@ func (m *Machine) call(c *call) (any, error) {
 				return m.stop(fault.From(err))
 			}
 		}
-		args[i], usual = v, usual && v.Is(o.accepts) && o.prepare == nil
+		args[i], ready = v, ready && v.Is(o.accepts) && o.prepare == nil
 	}
 
 	var result *value.Value
 	switch {
 	case c.shared != 0:
 		result, err = m.callOnce(c, args)
-	case usual:
+	case ready:
 		result, err = c.fn.Impl(&m.Context, args)
 	default:
-		result, err = m.callWithCare(c, args)
+		result, err = m.callChecked(c, args)
 	}
 	if !m.Spend(1 + len(args)>>2) {
 		return m.stop(value.ErrExhausted().At(c.at))
 	}
 	if err != nil {
-		return m.stop(c.place(fault.From(err), args))
+		return m.stop(c.locate(fault.From(err), args))
 	}
 	if m.Trace != nil && c.fn.Name == "lookup" && args[1] != nil {
 		m.traceLookup(args, result)
@@ -66,25 +66,25 @@ func (m *Machine) call(c *call) (any, error) {
 	}
 	holds, err := funcs.Truth(result)
 	if err != nil {
-		return m.stop(c.place(fault.From(err), args))
+		return m.stop(c.locate(fault.From(err), args))
 	}
 	return holds, nil
 }
 
 func (m *Machine) callOnce(c *call, args []*value.Value) (*value.Value, error) {
-	known := &m.known[c.shared]
-	if known.record != m.records {
-		result, err := m.callWithCare(c, args)
+	cached := &m.cache[c.shared]
+	if cached.record != m.recordNumber {
+		result, err := m.callChecked(c, args)
 		if err != nil {
 			return nil, err
 		}
-		known.record, known.value = m.records, result
+		cached.record, cached.value = m.recordNumber, result
 	}
-	return known.value, nil
+	return cached.value, nil
 }
 
-// callWithCare is for arguments that are nil, of a wrong kind, or to be prepared.
-func (m *Machine) callWithCare(c *call, args []*value.Value) (*value.Value, error) {
+// callChecked is the slow path of call, for arguments that are nil, have a wrong kind, or must be prepared.
+func (m *Machine) callChecked(c *call, args []*value.Value) (*value.Value, error) {
 	for i, arg := range args {
 		if arg == nil && !arg.Is(c.args[i].accepts) {
 			return nil, nil
@@ -112,7 +112,7 @@ func (m *Machine) stop(err *fault.Error) (any, error) {
 }
 
 func (m *Machine) traceLookup(args []*value.Value, row *value.Value) {
-	const steps = 32 // a huge key is left out: a loop would write it again and again, at no cost to the rule
+	const steps = 32 // leaves out a huge key, which a loop could otherwise format many times without spending steps
 	var own value.Arena
 	own.Reset(steps)
 	table, _ := own.AppendJSON(nil, args[0])
@@ -120,13 +120,13 @@ func (m *Machine) traceLookup(args []*value.Value, row *value.Value) {
 	m.Trace("lookup("+string(table)+", "+string(key)+")", row)
 }
 
-// place says where an error arose and which fields had a part in it, unless it came from deeper down.
-func (c *call) place(err *fault.Error, args []*value.Value) *fault.Error {
+// locate adds the call's position and the fields among its arguments to an error, unless it has a position already.
+func (c *call) locate(err *fault.Error, args []*value.Value) *fault.Error {
 	if err.Position > 0 {
 		return err
 	}
 	if c.fn == funcs.Fail {
-		if c.args[0].constant != nil { // the author wrote it, so it holds nothing of the record
+		if c.args[0].constant != nil { // a constant message cannot quote the record, so it is safe to log
 			err.Cause, err.Detail = err.Detail, ""
 		}
 		return err.At(c.at)
@@ -161,7 +161,7 @@ func (o *operand) blame(err *fault.Error, v *value.Value) *fault.Error {
 	return err
 }
 
-// Blame places an error about an expression's result.
+// Blame adds the expression's position, and its path if it is one, to an error about its result.
 func Blame(err error, e *Expr, result *value.Value) error {
 	return e.blame(fault.From(err), result).At(e.at)
 }

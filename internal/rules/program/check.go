@@ -17,7 +17,7 @@ type node struct {
 	static
 
 	constant *value.Value
-	written  bool   // a constant that was written as such, not computed
+	written  bool   // the constant is a literal in the rule, and was not computed
 	spelling string // of a constant, before it was prepared; see appendKey
 	path     *path
 	fn       *funcs.Func
@@ -38,13 +38,13 @@ const (
 	letForm    // value, body
 )
 
-// static is what is known of a value without a record.
+// static is what is known about a value at compile time.
 type static struct {
-	kinds  value.Kind            // any value may also be nil; no kind at all means that it never returns
+	kinds  value.Kind            // any value may also be nil; 0 means that the expression always fails
 	fields map[string]value.Kind // all its fields, if they are known
 }
 
-// checker turns expr's tree into nodes. It keeps the first mistake, and then only winds down.
+// checker turns expr's tree into nodes. It keeps the first error, and after that gives only placeholder nodes.
 type checker struct {
 	*Compiler
 	code   []rune
@@ -53,7 +53,7 @@ type checker struct {
 	lets     []variable
 	declared int
 	loop     funcs.Laziness // of the innermost loop
-	caught   int            // how many calls of try would catch a failure here
+	tryDepth int            // how many calls of try would catch a failure here
 	nodes    int
 	err      *fault.Error
 }
@@ -84,7 +84,7 @@ func constant(at int, v *value.Value) *node {
 
 func (k *checker) node(tree ast.Node) *node {
 	at := tree.Location().From
-	// expr's tree shares the middle of a < b < c, so a short text can stand for a huge tree.
+	// expr uses the node of b twice in a < b < c, so short code can expand to a huge tree.
 	k.nodes++
 	if k.err != nil || k.nodes > 2*MaxNodes {
 		return k.refuse(at, fault.New(fault.Rule, "the expression has more than %d parts", MaxNodes))
@@ -134,30 +134,30 @@ func (k *checker) node(tree ast.Node) *node {
 }
 
 func (k *checker) text(at int, text string) *node {
-	k.folder.Reset(value.MaxSteps)
-	return constant(at, k.folder.Freeze(k.folder.TextOrBytes(text)))
+	k.folding.Reset(value.MaxSteps)
+	return constant(at, k.folding.Freeze(k.folding.TextOrBytes(text)))
 }
 
 func (k *checker) integer(at int, n int64) *node {
-	k.folder.Reset(value.MaxSteps)
-	return constant(at, k.folder.Freeze(k.folder.Int(n)))
+	k.folding.Reset(value.MaxSteps)
+	return constant(at, k.folding.Freeze(k.folding.Int(n)))
 }
 
 func (k *checker) number(tree ast.Node) *node {
 	span := tree.Location()
 	k.lintDate(span.From)
-	k.folder.Reset(value.MaxSteps)
-	n, ok := k.folder.ParseNumber(strings.ReplaceAll(string(k.code[span.From:span.To]), "_", ""))
-	if whole, isInteger := tree.(*ast.IntegerNode); !ok && isInteger { // 0xff and its like
+	k.folding.Reset(value.MaxSteps)
+	n, ok := k.folding.ParseNumber(strings.ReplaceAll(string(k.code[span.From:span.To]), "_", ""))
+	if whole, isInteger := tree.(*ast.IntegerNode); !ok && isInteger { // such as 0xff
 		return k.integer(span.From, int64(whole.Value))
 	} else if !ok {
 		return k.refuse(span.From, fault.New(fault.Rule, "bad number"))
 	}
-	n, err := k.folder.Plain(n)
+	n, err := k.folding.Plain(n)
 	if err != nil {
 		return k.refuse(span.From, fault.From(err))
 	}
-	return constant(span.From, k.folder.Freeze(n))
+	return constant(span.From, k.folding.Freeze(n))
 }
 
 func (k *checker) slice(at int, t *ast.SliceNode) *node {

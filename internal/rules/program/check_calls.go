@@ -11,8 +11,8 @@ import (
 	"github.com/sluice/sluice/internal/rules/value"
 )
 
-// fits says whether a node can have one of the kinds. It refuses a secret, tombstone() or drop() that could reach a
-// place that does not take it: since every use of a value passes here, none can leak at run time.
+// fits says whether a node can have one of the accepted kinds. It also refuses a secret, tombstone() or drop() in a
+// place that does not accept it. Every use of a value is checked here, so none of them can leak at run time.
 func (k *checker) fits(n *node, accepts value.Kind) bool {
 	switch stray := n.kinds &^ accepts; {
 	case stray&value.Secret != 0:
@@ -57,9 +57,9 @@ func (k *checker) callOn(at int, f *funcs.Func, trees []ast.Node) *node {
 			k.loop = param.Lazy
 		}
 		if f == funcs.Try && i == 0 {
-			k.caught++
+			k.tryDepth++
 			args[i] = k.node(tree)
-			k.caught--
+			k.tryDepth--
 		} else {
 			args[i] = k.node(tree)
 		}
@@ -121,33 +121,33 @@ func (k *checker) prepare(param *funcs.Param, arg *node) *node {
 	if param.Prepare == nil || arg.constant == nil {
 		return arg
 	}
-	k.folder.Reset(value.MaxSteps)
-	prepared, err := param.Prepare(k.folder, arg.constant)
+	k.folding.Reset(value.MaxSteps)
+	prepared, err := param.Prepare(k.folding, arg.constant)
 	if err != nil {
 		return k.refuse(arg.at, fault.From(err))
 	}
-	n := constant(arg.at, k.folder.Freeze(prepared))
+	n := constant(arg.at, k.folding.Freeze(prepared))
 	n.spelling = arg.spelling
 	return n
 }
 
-// fold computes a call on constants now, so that its mistakes are refused and its work is done once.
-// One that is much work, or would hold much memory, is left to each record and its limits.
+// fold computes a call on constants at compile time, so that its errors refuse the rule and its work is done once.
+// A call that needs much time or memory is left to run on each record, under the record's limits.
 func (k *checker) fold(n *node, args []*value.Value) *node {
 	for i, arg := range args {
 		if arg == nil && n.fn.Param(i).Accepts&value.Nil == 0 {
 			return computed(n, nil)
 		}
 	}
-	k.folder.Reset(2000 + 8*len(args))
-	result, err := n.fn.Impl(k.folder, args)
+	k.folding.Reset(2000 + 8*len(args))
+	result, err := n.fn.Impl(k.folding, args)
 	if err == nil {
-		result = k.folder.Freeze(result)
+		result = k.folding.Freeze(result)
 	}
 	switch {
-	case k.folder.Exhausted():
+	case k.folding.Exhausted():
 		return n
-	case err != nil && k.caught == 0:
+	case err != nil && k.tryDepth == 0:
 		return k.refuse(n.at, fault.From(err))
 	case err != nil:
 		return n
@@ -219,7 +219,7 @@ func (k *checker) arithmetic(at int, f *funcs.Func, x, y *node) *node {
 		k.fits(y, value.Any)
 		return k.refuse(at, errArithmetic(f.Name, x.kinds, y.kinds))
 	}
-	if slices.Contains([]string{"/", "%"}, f.Name) && y.constant.Is(value.Number) && y.constant.Sign() == 0 && k.caught == 0 {
+	if slices.Contains([]string{"/", "%"}, f.Name) && y.constant.Is(value.Number) && y.constant.Sign() == 0 && k.tryDepth == 0 {
 		return k.refuse(at, fault.New(fault.Rule, "division by zero"))
 	}
 	n := k.call(at, f, x, y)
@@ -229,7 +229,7 @@ func (k *checker) arithmetic(at int, f *funcs.Func, x, y *node) *node {
 	return n
 }
 
-// errArithmetic leaves out a side that could be anything, such as a record's field.
+// errArithmetic does not mention an operand that could have any kind, such as a record's field.
 func errArithmetic(op string, x, y value.Kind) *fault.Error {
 	const unknown = value.JSON &^ value.Nil
 	if y&unknown == unknown {

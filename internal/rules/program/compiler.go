@@ -20,11 +20,11 @@ const (
 // Compiler compiles the expressions of one ruleset. They share paths, so that a record's field is decoded once.
 type Compiler struct {
 	env      *funcs.Env
-	folder   *funcs.Context
+	folding  *funcs.Context // computes constant expressions at compile time
 	paths    map[pathKey]*path
-	compiled map[exprKey]*Expr // a long table repeats its expressions, and the garbage collector would walk each copy
+	compiled map[exprKey]*Expr // many rules repeat an expression; one copy of it is less work for the garbage collector
 	programs int
-	locals   int // the most that one expression declares
+	locals   int // the largest number of lets in one expression
 }
 
 type exprKey struct {
@@ -34,11 +34,11 @@ type exprKey struct {
 
 // NewCompiler gives a compiler for rules that may name what env declares.
 func NewCompiler(env *funcs.Env) *Compiler {
-	return &Compiler{env: env, folder: &funcs.Context{Env: env, Compiling: true}, paths: map[pathKey]*path{}, compiled: map[exprKey]*Expr{}}
+	return &Compiler{env: env, folding: &funcs.Context{Env: env, Compiling: true}, paths: map[pathKey]*path{}, compiled: map[exprKey]*Expr{}}
 }
 
 // Finish frees what only Compile needs.
-func (c *Compiler) Finish() { c.folder, c.compiled = nil, nil }
+func (c *Compiler) Finish() { c.folding, c.compiled = nil, nil }
 
 // Column says where an expression stands in its rule.
 type Column struct {

@@ -16,7 +16,7 @@ type operand struct {
 	stacked  bool
 	at       int
 
-	// Of an argument that is not constant:
+	// These are for an argument of a call.
 	accepts value.Kind
 	prepare func(*funcs.Context, *value.Value) (*value.Value, error)
 }
@@ -67,12 +67,12 @@ func (e emitter) instruction(op vm.Opcode, argument int) int {
 	return len(e.bytecode)
 }
 
-// land makes the jump that instruction gave end here.
-func (e emitter) land(jump int) { e.arguments[jump-1] = len(e.bytecode) - jump }
+// patchJump points a jump, as returned by instruction, at the next instruction to be emitted.
+func (e emitter) patchJump(jump int) { e.arguments[jump-1] = len(e.bytecode) - jump }
 
 var shortCircuits = map[form]vm.Opcode{andForm: vm.OpJumpIfFalse, orForm: vm.OpJumpIfTrue, coalesceForm: vm.OpJumpIfNotNil}
 
-// emit leaves one entry on the stack: a *value.Value or a Go bool and, for a condition, always the latter.
+// emit writes bytecode that leaves one entry on the stack: a *value.Value or a Go bool. A condition always leaves a bool.
 func (e emitter) emit(n *node, condition bool) {
 	switch {
 	case n.form == callForm:
@@ -82,17 +82,17 @@ func (e emitter) emit(n *node, condition bool) {
 		end := e.instruction(shortCircuits[n.form], 0)
 		e.instruction(vm.OpPop, 0)
 		e.emit(n.args[1], n.form != coalesceForm)
-		e.land(end)
+		e.patchJump(end)
 	case n.form == choiceForm:
 		e.emit(n.args[0], true)
 		otherwise := e.instruction(vm.OpJumpIfFalse, 0)
 		e.instruction(vm.OpPop, 0)
 		e.emit(n.args[1], condition)
 		end := e.instruction(vm.OpJump, 0)
-		e.land(otherwise)
+		e.patchJump(otherwise)
 		e.instruction(vm.OpPop, 0)
 		e.emit(n.args[2], condition)
-		e.land(end)
+		e.patchJump(end)
 	case n.form == letForm:
 		e.call(n.at, identity, n.args[:1], false).local = n.local + 1
 		e.instruction(vm.OpPop, 0)
@@ -130,7 +130,7 @@ func (e emitter) call(at int, f *funcs.Func, args []*node, condition bool) *call
 type piece struct {
 	text string
 	operand
-	local int // or else the value of a let before the literal, from 1, which is not written
+	local int // if not 0, the piece writes nothing, and its value is stored for the let with this number, from 1
 }
 
 // literal gives the pieces of an object literal and of the lets before it, or nil for any other expression.
@@ -150,7 +150,7 @@ func (e emitter) literal(n *node) (pieces []piece) {
 
 func (n *node) isLiteral() bool { return n.fn == funcs.Object && n.fields != nil }
 
-// pieces lays an object literal out, so that it is written with no object being built.
+// pieces splits an object literal into pieces, so that its JSON can be written without building the object.
 func (e emitter) pieces(pieces []piece, object *node) []piece {
 	for i := 0; i < len(object.args); i += 2 {
 		last, separator := &pieces[len(pieces)-1], ","

@@ -57,8 +57,8 @@ func (s Subject) key(arena *value.Arena, v *value.Value) (key string, ok bool) {
 	return arena.Int(n).Text(), whole
 }
 
-// Key gives the subject's key on this record. Where there is none, such as for a value of another kind, the conditions
-// must run, as they may fail; unless the subject is missing, and then they are all false.
+// Key gives the subject's key on this record. If the subject is missing, every condition that it guards is false.
+// If there is no key for another reason, such as a value of another kind, the conditions must run, as they may fail.
 func (m *Machine) Key(s Subject) (key string, ok, missing bool) {
 	v, err := m.read(s.path)
 	if err != nil || m.Exhausted() {

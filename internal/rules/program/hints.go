@@ -14,7 +14,7 @@ import (
 
 // What people type when they come from SQL, Java, Python, JavaScript or Bloblang, and what to write here.
 
-// A syntaxRule gives its hint where the text before the error and the text from it on match.
+// A syntaxRule gives its hint if before matches the text up to a syntax error, and after matches the rest.
 type syntaxRule struct{ before, after, hint string }
 
 const elementHint = "a loop's element is #, as in filter(list, # > 1)"
@@ -84,10 +84,10 @@ func syntaxHint(cause, before, after string) string {
 	return ""
 }
 
-// instead maps foreign names, in lower case and without underscores, to what to write.
-type instead map[string]string
+// replacements maps names from other languages to what to write here. A key lists names in lower case, without underscores.
+type replacements map[string]string
 
-func (hints instead) find(name string) string {
+func (hints replacements) find(name string) string {
 	name = strings.ToLower(strings.ReplaceAll(name, "_", ""))
 	for names, hint := range hints {
 		if slices.Contains(strings.Fields(names), name) {
@@ -97,7 +97,7 @@ func (hints instead) find(name string) string {
 	return ""
 }
 
-var foreignNames = instead{
+var foreignNames = replacements{
 	"null none undefined":       "nil",
 	"true":                      "true",
 	"false":                     "false",
@@ -108,7 +108,7 @@ var foreignNames = instead{
 	"currenttimestamp":          "now()",
 }
 
-var foreignFunctions = instead{
+var foreignFunctions = replacements{
 	"length size charlength strlen cardinality arraylength": "len(x)",
 	"isempty":                                 "len(x) == 0",
 	"touppercase uppercase toupper ucase":     "upper(text)",

@@ -13,7 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/rules/value"
 )
 
-// These refuse what is valid expr but surely not what was meant, and would run without a sign of it.
+// These checks refuse expressions that are valid but almost surely a mistake, and that would run without any error.
 
 func (k *checker) condition(n *node) {
 	switch {
@@ -108,7 +108,7 @@ var (
 	patternSeparator = regexp.MustCompile(patternClass.String() + `|^(\\[t|.$^*+?()\[\]{}])+$|^\[[^\w\]]+\]\+?$`)
 )
 
-// lintPlainText refuses a pattern, as Java's split takes, where it would be sought letter for letter.
+// lintPlainText refuses a regular expression where the function takes plain text. Java's split takes one, so people try it.
 func (k *checker) lintPlainText(n *node, pattern *regexp.Regexp) {
 	if part := n.args[1]; part.written && part.constant.Is(value.Text) && pattern.MatchString(part.constant.Text()) {
 		k.refuse(part.at, fault.New(fault.Rule, "%s takes plain text, not a pattern", n.fn.Name).
@@ -116,7 +116,7 @@ func (k *checker) lintPlainText(n *node, pattern *regexp.Regexp) {
 	}
 }
 
-// lintNil refuses nil in the place of an argument that was to be skipped.
+// lintNil refuses a nil that was passed to skip an argument. It would make every result nil.
 func (k *checker) lintNil(n *node) {
 	for i, arg := range n.args {
 		if param := n.fn.Param(i); i > 0 && n.args[0].form != constantForm && funcs.Functions[n.fn.Name] == n.fn &&
@@ -197,8 +197,8 @@ func (k *checker) lintLogic(n *node) {
 		x.args[1].form != constantForm || y.args[1].form != constantForm {
 		return
 	}
-	k.folder.Reset(value.MaxSteps)
-	if same, _ := k.folder.Equal(x.args[1].constant, y.args[1].constant); !same {
+	k.folding.Reset(value.MaxSteps)
+	if same, _ := k.folding.Equal(x.args[1].constant, y.args[1].constant); !same {
 		k.refuse(n.at, fault.New(fault.Rule, "the condition is always %t", always).Hinted("write %s", hint))
 	}
 }

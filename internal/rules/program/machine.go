@@ -14,19 +14,19 @@ import (
 type Machine struct {
 	funcs.Context
 
-	// What the names of the same spelling mean. The caller sets them as it goes through the rules.
+	// The values of item, vars and matched in an expression. The caller sets them as it goes through the rules.
 	Item, Vars *value.Value
 	Matched    bool
 
 	// Trace, if set, is told each value that is read.
 	Trace func(expr string, v *value.Value)
-	Meta  func() map[string]any // gives the metadata of the record in hand
+	Meta  func() map[string]any // gives the metadata of the current record
 
-	record     *record.Record
-	at         *record.Entry
-	records    uint64 // counts them, which makes stale every entry of known at once
-	known      []knownPath
-	unreadable *fault.Error // why the value is not JSON
+	record       *record.Record
+	at           *record.Entry
+	recordNumber uint64 // the number of the current record; increasing it invalidates all of cache at once
+	cache        []cacheEntry
+	parseError   *fault.Error // why the value is not JSON
 
 	locals  []*value.Value
 	element funcs.Element
@@ -35,12 +35,12 @@ type Machine struct {
 	failure *fault.Error // why the VM stopped
 }
 
-type knownPath struct {
+type cacheEntry struct {
 	record uint64
 	value  *value.Value
 }
 
-// frame is a VM with room for a call's arguments. A lazy argument runs on the next one, as a VM cannot be re-entered.
+// frame is a VM with a buffer for a call's arguments. A VM is not reentrant, so a lazy argument runs in the next frame.
 type frame struct {
 	vm   vm.VM
 	args []*value.Value
@@ -50,7 +50,7 @@ type frame struct {
 // NewMachine gives a machine for all that has been compiled so far.
 func (c *Compiler) NewMachine() *Machine {
 	m := &Machine{
-		known:  make([]knownPath, len(c.paths)+1),
+		cache:  make([]cacheEntry, len(c.paths)+1),
 		locals: make([]*value.Value, c.locals),
 		bound:  make([]*vm.Program, c.programs),
 		frame:  &frame{},
@@ -59,11 +59,11 @@ func (c *Compiler) NewMachine() *Machine {
 	return m
 }
 
-// Begin starts on a record, and ends the life of every value of the one before.
+// Begin starts on a record. It invalidates every value of the previous record.
 func (m *Machine) Begin(rec *record.Record, at *record.Entry) {
 	m.Reset(value.MaxSteps)
-	m.records++
-	m.record, m.at, m.unreadable, m.Matched = rec, at, nil, false
+	m.recordNumber++
+	m.record, m.at, m.parseError, m.Matched = rec, at, nil, false
 }
 
 // Eval gives an expression's value.
@@ -82,7 +82,7 @@ func (m *Machine) Test(e *Expr) (bool, error) {
 	return holds, nil
 }
 
-// IsLiteral says whether an expression is an object literal that is for AppendLiteral, not Eval.
+// IsLiteral says whether an expression is an object literal. Run such an expression with AppendLiteral, not with Eval.
 func (e *Expr) IsLiteral() bool { return e.pieces != nil }
 
 // AppendLiteral appends the JSON of an object literal.

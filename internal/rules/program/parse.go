@@ -36,8 +36,8 @@ func parse(code string) (ast.Node, *fault.Error) {
 
 var manyDigits = regexp.MustCompile(`[\d_]{19}`)
 
-// withoutHugeNumbers puts zeros for whole numbers past 64 bits, which expr would refuse. The checker reads every
-// number from the code anyway, since expr rounds them.
+// withoutHugeNumbers replaces integers that do not fit 64 bits with zeros, because expr would refuse them. No digit
+// is lost: the checker reads every number from the original code, since expr rounds them.
 func withoutHugeNumbers(code string) string {
 	if !manyDigits.MatchString(code) {
 		return code
@@ -60,7 +60,7 @@ var (
 	divisor      = regexp.MustCompile(`^//[ \t]*([\d._]+[ \t]*($|[-+*/%=<>!&|,;)}\]])|\(|(this|item|vars)\.[\w.]+[ \t]*($|[-+*/%=<>!&|,;)}\]]))`)
 )
 
-// floorDivision finds Python's a // b, which expr would read as a and a comment. It gives -1 if there is none.
+// floorDivision finds Python's a // b, in which expr would take // b for a comment. It gives -1 if there is none.
 func floorDivision(code string) int {
 	if !strings.Contains(code, "//") {
 		return -1

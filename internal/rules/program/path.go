@@ -15,10 +15,10 @@ type path struct {
 
 	parent *path
 	key    *value.Value
-	field  string // the key, if Value.Field alone settles it
+	field  string // the key as text, if Value.Field is enough to read it; otherwise Member is used
 
 	depth int // the number of parents
-	slot  int // where a machine keeps its value for the rest of a record, from 1; 0 if it can change within one
+	slot  int // its index in Machine.cache, from 1; 0 if its value can change within a record, and so is not cached
 }
 
 type pathKey struct {
@@ -61,9 +61,9 @@ func (c *Compiler) child(parent *path, key *value.Value) *path {
 
 // read gives a path's value, which is decoded once for each record.
 func (m *Machine) read(p *path) (v *value.Value, err error) {
-	known := &m.known[p.slot]
-	if known.record == m.records {
-		return known.value, nil
+	cached := &m.cache[p.slot]
+	if cached.record == m.recordNumber {
+		return cached.value, nil
 	}
 	if p.parent == nil {
 		v, err = p.load(m)
@@ -76,9 +76,9 @@ func (m *Machine) read(p *path) (v *value.Value, err error) {
 		}
 	}
 	if p.slot == 0 {
-		m.Spend(min(p.depth/4, 1)) // the first few fields are part of an operation's one step
+		m.Spend(min(p.depth/4, 1)) // a short path is covered by the step of the operation that reads it
 	} else if err == nil {
-		known.record, known.value = m.records, v
+		cached.record, cached.value = m.recordNumber, v
 	}
 	return v, err
 }

@@ -46,14 +46,14 @@ func (m *Machine) this() (*value.Value, error) {
 	if m.record.Value == nil {
 		return nil, fault.New(fault.Tombstone, "the record is a tombstone, and has no this").Hinted("test for one with raw == nil")
 	}
-	if m.unreadable == nil {
+	if m.parseError == nil {
 		v, err := m.ParseJSON("the value", value.View(m.record.Value))
 		if err == nil {
 			return v, nil
 		}
-		m.unreadable = fault.From(err)
+		m.parseError = fault.From(err)
 	}
-	err := *m.unreadable // a copy, as each reader adds its own place
+	err := *m.parseError // a copy, because each caller adds its own position
 	return nil, &err
 }
 
@@ -64,7 +64,7 @@ func (m *Machine) data(data []byte) *value.Value {
 	return m.TextOrBytes(value.View(data))
 }
 
-// headers shows the last of a repeated header, and none whose name is not text.
+// headers gives the headers as an object. The last of a repeated header wins. A name that is not UTF-8 is left out.
 func (m *Machine) headers() *value.Value {
 	headers := m.Object(m.Items(len(m.record.Headers)))
 	for _, header := range m.record.Headers {
@@ -75,7 +75,7 @@ func (m *Machine) headers() *value.Value {
 	return headers
 }
 
-// metadata has its keys in order, so that it is written the same however the record came.
+// metadata sorts its keys, so that the same metadata is always written the same way.
 func (m *Machine) metadata() (*value.Value, error) { return m.fromGo(m.Meta()) }
 
 func (m *Machine) fromGo(v any) (*value.Value, error) {

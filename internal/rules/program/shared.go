@@ -7,8 +7,8 @@ import (
 	"github.com/sluice/sluice/internal/rules/value"
 )
 
-// sharedSlot gives the place where a machine keeps the result of a costly call for the rest of a record, or 0.
-// Rules cannot name each other's values, so they repeat such calls, and explode repeats them for each element.
+// sharedSlot gives the index in Machine.cache for the result of a costly call, or 0 if it is not cached. The same call
+// often runs many times on one record: in several rules, or for each item of an explode.
 func (c *Compiler) sharedSlot(n *node) int {
 	if !n.fn.Costly {
 		return 0
@@ -20,7 +20,8 @@ func (c *Compiler) sharedSlot(n *node) int {
 	return c.intern(pathKey{name: string(key)}, &path{}).slot
 }
 
-// appendKey spells a node that depends on nothing but the record, so that the same spelling means the same value.
+// appendKey appends a cache key for a node, such that equal keys mean equal values. It reports false if the value
+// depends on more than the record, or if the key would be too long.
 func appendKey(key []byte, n *node) (_ []byte, ok bool) {
 	const longest = 2000
 	if len(key)+len(n.spelling) > longest {
@@ -47,7 +48,7 @@ func appendKey(key []byte, n *node) (_ []byte, ok bool) {
 	return nil, false
 }
 
-// spell gives a text for appendKey, or "" for a kind of constant whose text does not tell all of it.
+// spell gives a constant's part of a cache key. It gives "" for kinds whose text does not identify the value.
 func spell(v *value.Value) string {
 	if !v.Is(value.Text | value.Number) {
 		return ""

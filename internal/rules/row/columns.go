@@ -32,7 +32,7 @@ func isBookkeeping(name string) bool {
 		strings.HasSuffix(name, "_at") || strings.HasSuffix(name, "_by") || strings.HasSuffix(name, "_time")
 }
 
-// errUnknownColumn refuses even a column that is empty in every row, lest it be filled one day and not applied.
+// errUnknownColumn also applies to a column that is empty in every row. Someone could fill it later, and it would be ignored.
 func errUnknownColumn(name string) *fault.Error {
 	err := fault.New(fault.Rule, "unknown column %q", name)
 	if nearest := fault.Nearest(strings.ToLower(name), slices.Collect(maps.Keys(columns))); nearest != "" {
@@ -42,7 +42,7 @@ func errUnknownColumn(name string) *fault.Error {
 		"source_topic, explode, vars, filter, transform, target_topic, target_key, target_headers, priority, stop and enabled")
 }
 
-// clean gives a copy of a cell without what editors and exports add around it.
+// clean gives a copy of a cell without the white space and byte order mark around it, and with Unix line endings.
 func clean(text string) string {
 	text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
 	return strings.Clone(strings.ReplaceAll(text, "\r\n", "\n"))
@@ -100,7 +100,7 @@ func setPriority(r *Rule, v *value.Value) *fault.Error {
 	return nil
 }
 
-// booleans includes BIT(1) as a raw byte and as Base64.
+// booleans holds the ways that stores spell true and false. They include MySQL's BIT(1), as a raw byte and as Base64.
 var booleans = map[string]bool{
 	"1": true, "1.0": true, "true": true, "t": true, "y": true, "yes": true, "on": true, "\x01": true, "aq==": true, "b'1'": true,
 	"0": false, "0.0": false, "false": false, "f": false, "n": false, "no": false, "off": false, "\x00": false, "aa==": false, "b'0'": false,

@@ -34,7 +34,7 @@ func Read(snapshot []byte) ([]Rule, fault.List) {
 	r := reader{ids: map[string]int{}, unknown: map[string]bool{}}
 	var arena value.Arena
 	err := arena.EachElement(value.View(snapshot), func(row *value.Value) error {
-		r.place++
+		r.rowNumber++
 		r.read(row)
 		return nil
 	})
@@ -45,7 +45,7 @@ func Read(snapshot []byte) ([]Rule, fault.List) {
 		}
 		return nil, fault.List{e}
 	} else if err != nil {
-		return nil, fault.List{{Row: r.place, Kind: fault.Rule, Cause: "the row is too large"}}
+		return nil, fault.List{{Row: r.rowNumber, Kind: fault.Rule, Cause: "the row is too large"}}
 	}
 	if len(r.rules) == 0 && len(r.faults) == 0 {
 		return nil, fault.List{fault.New(fault.Rule, "the snapshot holds no rule").Hinted("to drop every record, keep a rule and disable it")}
@@ -69,35 +69,35 @@ func compareIDs(a, b string) int {
 }
 
 type reader struct {
-	rules   []Rule
-	faults  fault.List
-	place   int
-	ids     map[string]int  // the place of each
-	unknown map[string]bool // columns already refused: in a table, every row has them
+	rules     []Rule
+	faults    fault.List
+	rowNumber int
+	ids       map[string]int  // the row number of each id
+	unknown   map[string]bool // unknown columns that were reported already; every row of a table would repeat them
 }
 
 func (r *reader) read(row *value.Value) {
 	if !row.Is(value.Object) {
-		r.faults = append(r.faults, &fault.Error{Row: r.place, Kind: fault.Rule, Cause: "a rule must be an object, not " + row.Kind().String()})
+		r.faults = append(r.faults, &fault.Error{Row: r.rowNumber, Kind: fault.Rule, Cause: "a rule must be an object, not " + row.Kind().String()})
 		return
 	}
 	if !slices.ContainsFunc(row.Items(), func(item value.Item) bool { return !isUnset(item.Value) }) {
 		return // an empty row, as spreadsheets leave them
 	}
 	rule, faults := r.columns(row)
-	hasFault := slices.ContainsFunc(faults, func(e *fault.Error) bool { return e.Column == "id" })
+	badID := slices.ContainsFunc(faults, func(e *fault.Error) bool { return e.Column == "id" })
 	switch earlier := r.ids[rule.ID]; {
-	case rule.ID == "" && !hasFault:
+	case rule.ID == "" && !badID:
 		faults = append(faults, &fault.Error{Column: "id", Cause: "every rule needs one"})
 	case earlier > 0:
-		faults = append(faults, inColumn("id", fault.New(fault.Rule, "rows %d and %d have the same one", earlier, r.place)))
+		faults = append(faults, inColumn("id", fault.New(fault.Rule, "rows %d and %d have the same one", earlier, r.rowNumber)))
 	case rule.ID != "":
-		r.ids[rule.ID], r.rules = r.place, append(r.rules, rule)
+		r.ids[rule.ID], r.rules = r.rowNumber, append(r.rules, rule)
 	}
 	for _, e := range faults {
 		e.Kind, e.Rule = fault.Rule, rule.ID
 		if rule.ID == "" {
-			e.Row = r.place
+			e.Row = r.rowNumber
 		}
 	}
 	r.faults = append(r.faults, faults...)

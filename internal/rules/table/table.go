@@ -17,8 +17,8 @@ import (
 
 // Table never changes, and goroutines may share it.
 type Table struct {
-	// entries holds, for each row, its key and its JSON, each after its length. The JSON is empty if the key is
-	// only another spelling of the next entry's.
+	// entries holds each row's key and JSON, each with its length before it. An entry with empty JSON is an alias:
+	// its key is another spelling of the next entry's key, such as 7 for 7.00.
 	entries []byte
 	slots   []uint32 // an open-addressed index of entries: an offset plus 1, or 0
 	seed    maphash.Seed
@@ -30,9 +30,9 @@ func Load(snapshot []byte, keyColumn string) (*Table, error) {
 	t := &Table{entries: make([]byte, 0, len(snapshot)+len(snapshot)/4), seed: maphash.MakeSeed()}
 	var arena value.Arena
 	var buffer []byte
-	keys, place := 0, 0
+	keys, rowNumber := 0, 0
 	err := arena.EachElement(value.View(snapshot), func(row *value.Value) error {
-		place++
+		rowNumber++
 		key, err := keyOf(row, keyColumn)
 		if key == nil {
 			return err
@@ -50,7 +50,7 @@ func Load(snapshot []byte, keyColumn string) (*Table, error) {
 		return nil, fault.New(fault.JSON, "the table is not a JSON list of rows: %v", syntax)
 	} else if err != nil {
 		e := fault.From(err)
-		e.Row = place
+		e.Row = rowNumber
 		return nil, e
 	}
 	if len(t.entries) >= 1<<32-1 {
@@ -65,7 +65,7 @@ func Load(snapshot []byte, keyColumn string) (*Table, error) {
 	return t, nil
 }
 
-// keyOf gives nil, and no error, for a row with nothing in it, as spreadsheets leave them.
+// keyOf gives a row's key. For an empty row, which spreadsheets often leave, it gives nil and no error.
 func keyOf(row *value.Value, column string) (*value.Value, error) {
 	if !row.Is(value.Object) {
 		return nil, fault.New(fault.Type, "a row must be an object, not %s", row.Kind())
@@ -116,16 +116,16 @@ func (t *Table) field(offset int) (string, int) {
 
 func (t *Table) index(keys int, keyColumn string) error {
 	t.slots = make([]uint32, 1<<bits.Len(uint(keys+keys/2)))
-	for offset, place := 0, 1; offset < len(t.entries); {
+	for offset, rowNumber := 0, 1; offset < len(t.entries); {
 		key, rowAt := t.field(offset)
 		slot := t.slot(key)
 		if *slot != 0 {
-			return &fault.Error{Row: place, Kind: fault.Rule, Cause: "an earlier row has the same " + keyColumn}
+			return &fault.Error{Row: rowNumber, Kind: fault.Rule, Cause: "an earlier row has the same " + keyColumn}
 		}
 		*slot = uint32(offset + 1)
 		var row string
 		if row, offset = t.field(rowAt); row != "" {
-			place++
+			rowNumber++
 		}
 	}
 	return nil
@@ -147,7 +147,7 @@ func (t *Table) slot(key string) *uint32 {
 // Len is the number of rows.
 func (t *Table) Len() int { return t.rows }
 
-// Find gives the JSON of a key's row, or "". A number finds its digits as text, and any number of the same value.
+// Find gives the JSON of a key's row, or "". A number matches text with the same digits, and any number of equal value.
 func (t *Table) Find(arena *value.Arena, key *value.Value) string {
 	offset := *t.slot(key.Text())
 	if offset == 0 {

@@ -12,11 +12,11 @@ const (
 	stepBytes = 64
 )
 
-// maxText bounds one text, which the steps alone would let grow to hundreds of megabytes.
+// maxText limits the size of one text. The limit on steps alone would allow hundreds of megabytes.
 const maxText = 32 << 20
 
-// Arena holds the values of one record, and counts the work done on it. Once it is exhausted, lists and objects may
-// come back empty: whoever takes a result out must ask Exhausted first.
+// Arena holds the values of one record, and counts the work done on it. Once its steps are used up, lists and objects
+// may wrongly appear empty, so a caller must check Exhausted before it uses a result.
 type Arena struct {
 	tape    jsonscan.Tape
 	values  slab[Value]
@@ -31,9 +31,9 @@ type Arena struct {
 	steps       int // left to spend
 }
 
-// Reset ends the life of every value, and allows so many steps.
+// Reset invalidates every value in the arena, and sets the number of steps that may be spent.
 func (a *Arena) Reset(steps int) {
-	const keptBytes = 4 << 20 // one huge record must not hold its memory for good
+	const keptBytes = 4 << 20 // release the memory that one huge record needed
 	if cap(a.scratch) > keptBytes {
 		a.scratch = nil
 	}
@@ -63,7 +63,7 @@ func (a *Arena) SpendAppend(text []byte, n int) bool {
 	return a.Spend(n / stepBytes)
 }
 
-// Exhausted says whether the record has cost more than it may.
+// Exhausted says whether the steps are used up.
 func (a *Arena) Exhausted() bool { return a.steps < 0 }
 
 // ErrExhausted is the error for an exhausted arena.
@@ -77,10 +77,10 @@ func (a *Arena) Scratch() []byte { return a.scratch[:0] }
 // Built gives a copy of UTF-8 text that was appended to Scratch.
 func (a *Arena) Built(text []byte) *Value {
 	a.scratch = text
-	return a.Text(a.keep(text))
+	return a.Text(a.copyText(text))
 }
 
-func (a *Arena) keep(text []byte) string {
+func (a *Arena) copyText(text []byte) string {
 	a.SpendBytes(len(text))
 	return View(append(a.bytes.take(len(text), 4<<20)[:0], text...))
 }
@@ -127,8 +127,8 @@ func (a *Arena) newIndex() *rare {
 	return r
 }
 
-// slab hands out parts of a chunk. It leaves a full chunk to the garbage collector and takes one twice the size,
-// so it soon has one that holds a whole record's worth, and allocates no more.
+// slab allocates slices from a chunk. When the chunk is full, it starts a new one of twice the size. Soon one chunk
+// is large enough for a whole record, and from then on it is reused with no allocation.
 type slab[T any] struct {
 	chunk []T
 	used  int

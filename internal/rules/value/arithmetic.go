@@ -72,7 +72,7 @@ func calculateSmall(op Operation, x, y *Value) (num, den int64, ok bool) {
 	return num, den, (num > p) == (q > 0) && num != math.MinInt64
 }
 
-// align gives two small numbers over one denominator. Of two powers of ten, that is the greater.
+// align gives the numerators of two small numbers over their least common denominator.
 func align(x, y *Value) (p, q, den int64, ok bool) {
 	var xBy, yBy int64
 	switch {
@@ -119,7 +119,7 @@ func (a *Arena) Power(x, y *Value) (*Value, error) {
 	return result, err
 }
 
-// Rounding is a way to a whole number.
+// Rounding says how to round to a whole number.
 type Rounding int
 
 // The roundings.

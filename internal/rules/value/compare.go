@@ -9,8 +9,8 @@ import (
 	"github.com/sluice/sluice/internal/rules/jsonscan"
 )
 
-// Confusable says whether values of two kinds may stand for the same thing, as "12" and 12 do. To call them unequal
-// would let a rule miss records in silence, so comparing them fails.
+// Confusable says whether values of two kinds may stand for the same thing, as "12" and 12 do. Comparing them is an
+// error. If they were just unequal, a rule would silently miss records.
 func Confusable(x, y Kind) bool {
 	const alike = Text | Number | Time | Duration
 	return x != y && x&alike != 0 && y&alike != 0

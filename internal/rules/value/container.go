@@ -9,14 +9,14 @@ import (
 // wide is the number of keys past which an object gets an index.
 const wide = 32
 
-// List wraps items, which it keeps.
+// List makes a list of items, without copying them.
 func (a *Arena) List(items []Item) *Value {
 	v := a.new(List)
 	v.items = items
 	return v
 }
 
-// Object wraps items whose keys all differ.
+// Object makes an object of items, without copying them. Their keys must all differ.
 func (a *Arena) Object(items []Item) *Value {
 	v := a.new(Object)
 	v.items = items
@@ -61,11 +61,11 @@ func (v *Value) fillIndex() {
 	}
 }
 
-// sameKey is ==, with no call for most keys that differ.
+// sameKey is a == b. It compares the length and first byte inline, which saves a call for most keys that differ.
 func sameKey(a, b string) bool { return len(a) == len(b) && (a == "" || a[0] == b[0] && a == b) }
 
 // Items gives the members of a list or an object, which the caller must not change.
-// Of a repeated key, the last value stands in the first one's place.
+// A repeated key appears once, at its first position and with its last value.
 func (v *Value) Items() []Item {
 	if !v.Is(List | Object) {
 		return nil
@@ -84,11 +84,11 @@ func (v *Value) expand() {
 		return
 	}
 	items := a.Items(int(own.Count))[:own.Count]
-	var prints [64]uint64 // a bit for each key seen: if none is set twice, no key repeats
+	var fingerprints [64]uint64 // a bit for each key's fingerprint: if no bit is set twice, no key repeats
 	mayRepeat := own.Flags&jsonscan.EscapedKeys != 0
 	for i := range items {
 		n := &a.tape.Nodes[own.First+uint32(i)]
-		word, bit := &prints[(n.KeyPrint^n.KeyPrint>>10)%64], uint64(1)<<(n.KeyPrint>>6%64)
+		word, bit := &fingerprints[(n.KeyPrint^n.KeyPrint>>10)%64], uint64(1)<<(n.KeyPrint>>6%64)
 		mayRepeat, *word = mayRepeat || *word&bit != 0, *word|bit
 		key := src[n.Key:n.KeyEnd]
 		if own.Flags&jsonscan.EscapedKeys != 0 {
@@ -109,7 +109,7 @@ func (v *Value) expand() {
 	}
 }
 
-// repeatedKeys in an expanded object's num says that it was read with a key twice.
+// repeatedKeys is stored in the num field of a decoded object whose JSON had the same key twice.
 const repeatedKeys = -1
 
 // RepeatsKey says whether an object was read with a key twice.
@@ -155,8 +155,8 @@ func (v *Value) Index(i int) *Value {
 	return items[i].Value
 }
 
-// Freeze gives a copy that outlives the arena and that goroutines may share, as nothing in it is left to decode.
-// It spends a step on each part, and is cut short if the arena is exhausted.
+// Freeze gives a fully decoded copy, which stays valid after Reset and which goroutines may share.
+// It spends a step on each part. If the steps run out, the copy is incomplete.
 func (a *Arena) Freeze(v *Value) *Value {
 	if v == nil || v.arena == nil {
 		return v

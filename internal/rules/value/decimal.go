@@ -18,7 +18,7 @@ var (
 	divisionContext = apd.Context{Precision: 34, MaxExponent: 308, MinExponent: -308, Traps: apd.DefaultTraps, Rounding: apd.RoundHalfUp}
 )
 
-// Decimal gives a number as a decimal, with the digits that it has. A fraction such as 1/3 gets 34.
+// Decimal converts a number to a decimal with the same digits. A fraction that never ends, such as 1/3, gets 34 digits.
 func (a *Arena) Decimal(v *Value) (*Value, error) {
 	if v.flags&decimal != 0 {
 		return v, nil
@@ -39,7 +39,7 @@ func (a *Arena) Decimal(v *Value) (*Value, error) {
 	return a.fromDecimal(d, err)
 }
 
-// Rescale gives a decimal with exactly so many places, rounded half away from zero.
+// Rescale gives a decimal with exactly scale digits after the point, rounded half away from zero.
 func (a *Arena) Rescale(v *Value, scale int) (*Value, error) {
 	if v.small() && scale < len(powersOfTen) {
 		common := gcd(powersOfTen[scale], v.den)
@@ -95,7 +95,7 @@ func (a *Arena) calculateDecimal(op Operation, x, y *Value) (_ *Value, err error
 	return a.fromDecimal(d, err)
 }
 
-// divide pads no further than the dividend's scale calls for: 10.00 / 4 is 2.50.
+// divide gives an exact quotient the scale of p minus that of q, or more if it needs more: 10.00 / 4 is 2.50.
 func (a *Arena) divide(p, q *apd.Decimal) (*Value, error) {
 	d := new(apd.Decimal)
 	condition, err := divisionContext.Quo(d, p, q)
@@ -112,7 +112,7 @@ func decimalOf(num *big.Int, scale int) *apd.Decimal {
 	return apd.NewWithBigInt(new(apd.BigInt).SetMathBigInt(num), int32(-scale))
 }
 
-// asAPD gives any decimal, and any small number over a power of ten; for others, nil.
+// asAPD converts a decimal, or a small number whose denominator is a power of ten. It gives nil for other numbers.
 func (v *Value) asAPD() *apd.Decimal {
 	switch {
 	case v.small() && scaleOf(v.den) >= 0:

@@ -13,7 +13,7 @@ func (v *Value) digits() string {
 	}
 	if v.text == "" {
 		var buffer [48]byte
-		v.text = v.arena.keep(v.appendDigits(buffer[:0]))
+		v.text = v.arena.copyText(v.appendDigits(buffer[:0]))
 	}
 	return v.text
 }
@@ -26,7 +26,7 @@ func (v *Value) spend(steps int) {
 }
 
 // appendDigits writes a computed number, never with an exponent. A decimal keeps its trailing zeros; others have none.
-// Only here is a number rounded: if its digits never end, as those of 1/3.
+// A fraction whose digits never end, such as 1/3, stays exact until it is rounded here.
 func (v *Value) appendDigits(dst []byte) []byte {
 	switch {
 	case v.text != "":
@@ -55,7 +55,7 @@ func (v *Value) appendDigits(dst []byte) []byte {
 	return append(dst, r.FloatString(3)...) // a float would get the whole part wrong
 }
 
-// scaled gives a small number as num/10^scale, if it can be. Only one that was read or is a decimal keeps trailing zeros.
+// scaled gives a small number as num/10^scale, if possible. It drops trailing zeros, except from a decimal or a parsed number.
 func (v *Value) scaled() (num int64, scale int, ok bool) {
 	num, scale = v.num, scaleOf(v.den)
 	if scale < 0 {
@@ -92,7 +92,7 @@ func appendScaled(dst []byte, num int64, scale int) []byte {
 	return dst
 }
 
-// terminates says whether a reduced fraction with this denominator has a last digit.
+// terminates says whether a reduced fraction with this denominator has a finite number of decimal digits.
 func terminates(den int64) bool {
 	for den%5 == 0 {
 		den /= 5

@@ -7,15 +7,15 @@ import (
 	"github.com/sluice/sluice/internal/rules/fault"
 )
 
-// Roots and logarithms go through floating point. Their results are flagged, so that a rounding error decides neither
-// a comparison nor a floor: log2(1000) / log2(10) is just under 3.
+// Roots and logarithms use floating point, so their results are flagged as inexact. A comparison or a floor fails if
+// the rounding error could change its result: log2(1000) / log2(10) comes out just under 3.
 
 // Log2 gives the logarithm to base 2.
 func (a *Arena) Log2(x *Value) (*Value, error) {
 	return a.approximate(math.Log2(x.Float()), func(whole *Value) bool { return a.samePower(a.Int(2), whole, x, a.Int(1)) })
 }
 
-// root is Power for an exponent that is no int64.
+// root is Power for an exponent that is not an int64.
 func (a *Arena) root(x, y *Value) (*Value, error) {
 	exponent, err := y.fraction()
 	f := math.Pow(x.Float(), y.Float())
@@ -28,7 +28,7 @@ func (a *Arena) root(x, y *Value) (*Value, error) {
 	})
 }
 
-// approximate gives f as inexact, unless the whole number next to it proves to be the true result.
+// approximate gives f as an inexact number. If isResult confirms the nearest whole number, it gives that, as exact.
 func (a *Arena) approximate(f float64, isResult func(whole *Value) bool) (*Value, error) {
 	switch nearest := math.Round(f); {
 	case math.IsNaN(f):
@@ -61,7 +61,8 @@ func (a *Arena) samePower(x, m, y, n *Value) bool {
 	return same && err == nil
 }
 
-// How near is too near, as a fraction of the number. Rounding has less room, as whole numbers lie close together.
+// The relative errors that an inexact number may have. The one for rounding is smaller, so that fewer large
+// numbers count as nearly whole.
 const compareMargin, roundMargin = 1e-12, 1e-14
 
 func within(margin, f, g float64) bool { return math.Abs(f-g) <= margin*math.Abs(f) }

@@ -19,7 +19,7 @@ const (
 	Zone
 	Secret    // only hmacSHA256 takes one
 	Tombstone // only a transform's result may be one
-	Drop      // likewise
+	Drop      // only a transform's result may be one
 	Opaque    // a prepared argument, such as a compiled pattern; no expression has this kind
 
 	// JSON is what a record can hold.

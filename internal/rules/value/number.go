@@ -11,13 +11,13 @@ import (
 	"github.com/sluice/sluice/internal/rules/jsonscan"
 )
 
-// Numbers are exact. Nearly all are small: a fraction of two int64s, not reduced, so 12.50 is 1250/100. Whatever
-// overflows that is done again with big.Rat or, for a decimal, with apd.
+// Numbers are exact. Nearly all are "small": a fraction of two int64s that is not reduced, so 12.50 is 1250/100.
+// An operation that overflows an int64 is repeated with big.Rat or, for a decimal, with apd.
 
-// Limits on numbers that are computed with. One that is only copied may have any size.
+// Limits on numbers in arithmetic. A number that is only copied may have any size.
 const (
 	maxDigits    = 1000
-	maxMagnitude = 1024 // bits: what a reader with 64-bit floats can still take
+	maxMagnitude = 1024 // in bits; a consumer that reads 64-bit floats cannot take more
 	maxBits      = 8192 // of a numerator or denominator
 	bigSteps     = 16   // the least that an operation on big numbers costs
 )
@@ -44,7 +44,7 @@ func errOverflow() *fault.Error {
 
 // Int wraps an integer.
 func (a *Arena) Int(n int64) *Value {
-	if n == math.MinInt64 { // a small number can always be negated
+	if n == math.MinInt64 { // not stored as a small number, because negating it would overflow
 		v := a.new(Number)
 		v.rare = &rare{fraction: big.NewRat(n, 1)}
 		return v
@@ -146,7 +146,7 @@ func (v *Value) fraction() (*big.Rat, error) {
 	return r, nil
 }
 
-// computable keeps a number such as 1e999999999 from taking all memory.
+// computable says whether a number is within maxDigits. One such as 1e999999999 would take all memory.
 func computable(digits string) bool {
 	if i := strings.IndexAny(digits, "eE"); i >= 0 {
 		if exponent, err := strconv.Atoi(digits[i+1:]); err != nil || exponent > maxDigits || exponent < -maxDigits {

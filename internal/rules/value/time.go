@@ -27,7 +27,7 @@ func (a *Arena) Time(t time.Time) (*Value, error) {
 	return v, nil
 }
 
-// rareFor saves an allocation for each time in the zone that was last used.
+// rareFor reuses the rare of the last zone, so that times in the same zone need no allocation.
 func (a *Arena) rareFor(zone *time.Location) *rare {
 	if a.lastZone == nil || a.lastZone.zone != zone {
 		a.lastZone = &rare{zone: zone}
@@ -43,8 +43,8 @@ func ErrTimeRange() *fault.Error {
 // Time gives a time.
 func (v *Value) Time() time.Time { return time.Unix(v.num, v.den).In(v.Zone()) }
 
-// AppendTime appends a time in RFC 3339. That has no seconds in an offset, which most zones had until about 1900, so
-// such a time is written in UTC.
+// AppendTime appends a time in RFC 3339. That format cannot write a zone offset with seconds, which most zones had
+// until about 1900, so such a time is written in UTC.
 func (v *Value) AppendTime(dst []byte) []byte {
 	t := v.Time()
 	if _, offset := t.Zone(); offset%60 != 0 {

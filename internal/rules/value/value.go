@@ -1,5 +1,5 @@
-// Package value holds the values that rules compute with. One that was read keeps its spelling and is decoded only
-// when something looks inside, so a copy is exact and cheap. A nil *Value is nil, and every method takes it.
+// Package value holds the values that rules compute with. A value parsed from JSON keeps its original text and is
+// decoded only when needed, so copying it is exact and cheap. A nil *Value is the rule language's nil.
 package value
 
 import (
@@ -36,10 +36,10 @@ type Value struct {
 	arena    *Arena
 }
 
-// rare holds what few values need, so that the many stay small.
+// rare holds the fields that few values need, which keeps Value small.
 type rare struct {
-	fraction *big.Rat     // a number that is not small...
-	decimal  *apd.Decimal // ...or the same, if it keeps its scale
+	fraction *big.Rat     // a number that does not fit num and den
+	decimal  *apd.Decimal // a decimal that does not fit num and den
 	zone     *time.Location
 	index    map[string]int // a wide object's keys
 	opaque   any
