@@ -3,7 +3,6 @@ module github.com/sluice/sluice
 go 1.26.8
 
 require (
-	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/cenkalti/backoff/v5 v5.0.3
 	github.com/chromedp/chromedp v0.24.0
 	github.com/cockroachdb/apd/v3 v3.2.3

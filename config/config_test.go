@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/job"
 	"github.com/sluice/sluice/tests/harness"
 )
 
@@ -16,10 +16,11 @@ func TestEveryExamplePassesItsUnitTests(t *testing.T) {
 	output, code := harness.Command(t, []string{"test", "./..."})
 	require.Zero(t, code, output)
 
-	paths, err := configfile.Paths("./...")
+	files, err := job.Files("./...")
 	require.NoError(t, err)
-	require.NotEmpty(t, paths)
-	for _, path := range paths {
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		path := file.Path
 		_, err := os.ReadFile(path) // so that go test sees an edit, and runs this again
 		require.NoError(t, err)
 		if !strings.HasSuffix(path, "_benthos_test.yaml") {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	_ "github.com/sluice/sluice/internal/cli" // the whole distribution
+	"github.com/sluice/sluice/internal/telemetry/promexport"
 )
 
 // field is a field's spec. ConfigView.TemplateData would not say whether it is required.
@@ -43,6 +44,7 @@ func components(t *testing.T) (all []component) {
 		require.NoError(t, json.Unmarshal(spec, &c))
 		all = append(all, c)
 	}
+	promexport.Register()
 	env := service.GlobalEnvironment()
 	for _, name := range []string{"kafka_txn", "sql_poll", "redis_poll", "mongodb_poll"} {
 		add(env.GetInputConfig(name))

@@ -10,8 +10,7 @@ import (
 	ucli "github.com/urfave/cli/v2"
 
 	"github.com/sluice/sluice/internal/cli"
-	"github.com/sluice/sluice/internal/configfile"
-	"github.com/sluice/sluice/internal/safety"
+	"github.com/sluice/sluice/internal/job"
 	"github.com/sluice/sluice/internal/telemetry"
 )
 
@@ -61,9 +60,9 @@ func TestTheTablesOfSafeConfigsAreCurrent(t *testing.T) {
 	require.NoError(t, err)
 	text, _, _ := strings.Cut(string(page), generatedNote)
 	text += generatedNote
-	for _, kind := range []configfile.Kind{configfile.Input, configfile.Buffer, configfile.Processor, configfile.Output} {
+	for _, kind := range []job.Kind{job.InputKind, job.BufferKind, job.ProcessorKind, job.OutputKind} {
 		var refused, allowed string
-		for _, decision := range safety.Decisions {
+		for _, decision := range job.Decisions() {
 			if decision.Kind != kind {
 				continue
 			}

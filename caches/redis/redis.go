@@ -9,7 +9,8 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/sluice/sluice/internal/poll/redisspec"
+	"github.com/sluice/sluice/internal/plugin"
+	"github.com/sluice/sluice/internal/plugin/redisfields"
 )
 
 func spec() *service.ConfigSpec {
@@ -17,7 +18,7 @@ func spec() *service.ConfigSpec {
 		Categories("Services").
 		Summary("Keeps values in Redis, where replicas can share their snapshots and cursors.").
 		Description("For cursors, give the server persistence and `maxmemory-policy noeviction`.").
-		Fields(redisspec.Fields()...).
+		Fields(redisfields.Fields()...).
 		Fields(
 			service.NewStringField("prefix").
 				Description("Goes before each key, and names the job: give each job its own. Processes with the same one are replicas, and share their cursors and snapshots.").
@@ -38,21 +39,13 @@ type cache struct {
 }
 
 func newCache(conf *service.ParsedConfig, _ *service.Resources) (service.Cache, error) {
-	options, err := redisspec.Parse(conf)
-	if err != nil {
-		return nil, err
+	f := &plugin.Fields{Conf: conf}
+	options, c := redisfields.Read(f), &cache{defaultTTL: f.Duration("default_ttl")}
+	if c.prefix, _ = conf.FieldString("prefix"); c.prefix == "" {
+		f.Refuse("prefix", "prefix must name the job, or two jobs on one server would share a cursor and skip each other's rows")
 	}
-	c := &cache{}
-	if c.prefix, err = conf.FieldString("prefix"); err != nil {
-		return nil, err
-	}
-	if c.prefix == "" {
-		return nil, errors.New("prefix must name the job, or two jobs on one server would share a cursor and skip each other's rows")
-	}
-	if conf.Contains("default_ttl") {
-		if c.defaultTTL, err = conf.FieldDuration("default_ttl"); err != nil {
-			return nil, err
-		}
+	if f.Err() != nil {
+		return nil, f.Err()
 	}
 	c.client = goredis.NewClient(options)
 	return c, nil

@@ -22,7 +22,7 @@ func TestConfigsThatCannotWorkAreRefusedWithoutTheirPassword(t *testing.T) {
 		`url: "mongodb://etl:12/hunter2@db"`:                "url cannot be read",
 		`url: "etl:hunter2@db"`:                             "url cannot be read",
 	} {
-		err := polltest.Refusal(t, "input: {mongodb_poll: {database: d, collection: c, "+fields+"}}")
+		err := polltest.StartError(t, "input: {mongodb_poll: {database: d, collection: c, "+fields+"}}")
 		require.ErrorContains(t, err, want, fields)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}

@@ -21,7 +21,7 @@ func TestConfigsThatCannotWorkAreRefusedWithoutTheirPassword(t *testing.T) {
 		`url: "redis://etl:%hunter2@db", key: a`:          "url cannot be read",
 		`url: "redis://db", key: a, interval: "every 5s"`: "neither a duration",
 	} {
-		err := polltest.Refusal(t, "input: {redis_poll: {"+fields+"}}")
+		err := polltest.StartError(t, "input: {redis_poll: {"+fields+"}}")
 		require.ErrorContains(t, err, want, fields)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}

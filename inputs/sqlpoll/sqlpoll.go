@@ -2,69 +2,60 @@
 package sqlpoll
 
 import (
-	"context"
-	"fmt"
+	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/sluice/sluice/internal/bridge"
-	"github.com/sluice/sluice/internal/poll/cursor"
-	"github.com/sluice/sluice/internal/poll/pollinput"
-	"github.com/sluice/sluice/internal/poll/sqlspec"
+	"github.com/sluice/sluice/internal/plugin"
+	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/poll/sqlsource"
+	"github.com/sluice/sluice/internal/sql"
 )
 
 func spec() *service.ConfigSpec {
 	return service.NewConfigSpec().
 		Categories("Services").
 		Summary("Runs a query on MySQL, PostgreSQL or SQLite again and again, and emits its rows as JSON.").
-		Description("Each poll emits every row, or with a `cursor` only the new and changed ones. Values arrive exactly as stored, with the columns in their order. A database that is down is waited for.").
-		Fields(sqlspec.QueryFields()...).
-		Fields(pollinput.Fields()...).
-		Field(sqlspec.CursorField())
+		Description("Each poll emits every row, or with a `cursor` only the new and changed ones. Values arrive exactly as stored, with the columns in their order. A database that is down is waited for.")
+}
+
+func fields() []*service.ConfigField {
+	return slices.Concat([]*service.ConfigField{
+		service.NewStringEnumField("driver", sql.MySQL, sql.Postgres, sql.SQLite).
+			Description("The kind of database. MariaDB uses `mysql`."),
+		service.NewStringField("dsn").Description("Where the database is and how to log in, in the driver's own form.").
+			Example("etl:${PASSWORD}@tcp(db:3306)/shop").Example("postgres://etl:${PASSWORD}@db:5432/shop").Example("./shop.db").
+			Secret(),
+		service.NewStringField("query").
+			Description("The SELECT to run. Its placeholders are `?`, or `$1`, `$2` and so on in PostgreSQL. With a `cursor`, leave out ORDER BY and LIMIT: the input adds its own.").
+			Example("SELECT * FROM rules"),
+		service.NewBloblangField("args_mapping").
+			Description("A mapping that gives the values of the query's placeholders as an array. It runs before each poll.").
+			Example(`root = [ env("REGION") ]`).Optional(),
+	}, plugin.PollFields(), []*service.ConfigField{cursorField()})
 }
 
 func init() {
-	service.MustRegisterBatchInput("sql_poll", spec(), newInput)
+	plugin.RegisterInput(plugin.Declaration[plugin.Input]{Name: "sql_poll", Spec: spec(), Fields: fields(), Read: read})
 }
 
-func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
-	if !sqlspec.HasCursor(conf) {
-		query, err := sqlspec.ParseQuery(conf)
-		if err != nil {
-			return nil, err
+func read(f *plugin.Fields) plugin.Input {
+	conf := sqlsource.Config{Driver: f.Text("driver"), DSN: f.Required("dsn"), Query: f.Text("query")}
+	cursor, delay := readCursor(f)
+	settings := f.Poll(func() (poll.Source, error) {
+		if f.Has("args_mapping") {
+			mapping, err := f.Conf.FieldBloblang("args_mapping")
+			if err != nil {
+				return nil, err
+			}
+			conf.Args = func() ([]any, error) { return queryArgs(mapping) }
 		}
-		return pollinput.New(conf, query)
-	}
-	if err := bridge.Admit(res); err != nil {
-		return nil, err
-	}
-	c, err := sqlspec.ParseCursor(conf)
-	if err != nil {
-		return nil, err
-	}
-	if c.CommitWith != "" {
-		return pollinput.NewCommitted(conf, &cursor.Committed{Reader: c.Reader, Start: c.Start}, c.Place, c.CommitWith)
-	}
-	if err := bridge.BuildCache(res, c.Cache); err != nil {
-		c.Reader.Close()
-		return nil, fmt.Errorf("cursor.cache: %w", err)
-	}
-	return pollinput.NewCached(conf, &cursor.Cached{Reader: c.Reader, Store: c.CacheStore(res), Start: c.Start})
-}
-
-// Check tries the config of a sql_poll input against its database, and changes nothing.
-func Check(ctx context.Context, conf *service.ParsedConfig) error {
-	if !sqlspec.HasCursor(conf) {
-		query, err := sqlspec.ParseQuery(conf)
-		if err != nil {
-			return err
+		query, err := sqlsource.NewQuery(conf)
+		if err != nil || cursor == nil {
+			return query, err
 		}
-		return pollinput.Check(ctx, conf, query)
-	}
-	c, err := sqlspec.ParseCursor(conf)
-	if err != nil {
-		return err
-	}
-	c.Reader.Seek(c.Start.After)
-	return pollinput.Check(ctx, conf, c.Reader)
+		return sqlsource.NewIncremental(query, cursor.Columns, delay), nil
+	})
+	settings.Cursor = cursor
+	return plugin.Input{Poll: settings}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	_ "github.com/sluice/sluice/inputs/sqlpoll"
-	"github.com/sluice/sluice/internal/host"
 	"github.com/sluice/sluice/internal/poll/polltest"
 	"github.com/sluice/sluice/tests/harness"
 )
@@ -96,7 +95,7 @@ func TestOtherColumnsThanTheStoredOnesStopTheProcess(t *testing.T) {
 	dir := filepath.Dir(harness.File(t, "orders", `{"sluice_cursor":1,"columns":["at"],"after":[0]}`))
 	stream := polltest.Run(t, cached(db, dir, "SELECT * FROM t", "columns: [id]"))
 	stream.AwaitLog("the stored cursor is on the columns [at], but cursor.columns is [id]")
-	assert.ErrorContains(t, <-host.Failures(), "sluice cursor set")
+	assert.ErrorContains(t, stream.AwaitFailure(), "sluice cursor set")
 	assert.Empty(t, stream.Rows())
 }
 
@@ -139,9 +138,9 @@ func TestConfigsThatCannotWorkAreRefused(t *testing.T) {
 		"timeout: 0s": "timeout must be longer than zero",
 	} {
 		config := "input: " + input(db, "orders", "query: SELECT 1, "+fields) + "\ncache_resources: [{label: disk, memory: {}}]"
-		assert.ErrorContains(t, polltest.Refusal(t, config), want, fields)
+		assert.ErrorContains(t, polltest.StartError(t, config), want, fields)
 	}
-	assert.ErrorContains(t, polltest.Refusal(t, "input: "+input(db, "", "query: SELECT 1, cursor: {columns: [id], cache: disk}")), "needs a label")
+	assert.ErrorContains(t, polltest.StartError(t, "input: "+input(db, "", "query: SELECT 1, cursor: {columns: [id], cache: disk}")), "needs a label")
 	db.DSN = " " // as from an empty variable, with which a server's driver would try localhost
-	assert.ErrorContains(t, polltest.Refusal(t, "input: "+input(db, "", "query: SELECT 1")), "dsn: must not be empty")
+	assert.ErrorContains(t, polltest.StartError(t, "input: "+input(db, "", "query: SELECT 1")), "dsn: must not be empty")
 }

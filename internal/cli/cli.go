@@ -11,8 +11,8 @@ import (
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure/extended"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	_ "github.com/sluice/sluice"                     // our components
-	_ "github.com/sluice/sluice/internal/promexport" // once registered, Benthos makes it the default
+	_ "github.com/sluice/sluice" // our components
+	"github.com/sluice/sluice/internal/telemetry/promexport"
 )
 
 const defaultConfig = "/etc/sluice/config.yaml"
@@ -20,7 +20,8 @@ const defaultConfig = "/etc/sluice/config.yaml"
 // Main runs a command line, whose first word is the program's name, and gives its exit code.
 func Main(ctx context.Context, args []string) int {
 	tuneGC()
-	p := newProcess(ctx)
+	p := &process{readMetric: promexport.Register()}
+	p.ctx, p.close = context.WithCancel(ctx)
 	defer p.close()
 
 	commands := Commands()
@@ -36,9 +37,6 @@ func Main(ctx context.Context, args []string) int {
 		service.CLIOptSetEnvVarLookup(p.variables.lookUp),
 		service.CLIOptOnConfigParse(p.configParsed),
 		service.CLIOptOnStreamStart(p.streamStarted),
-	}
-	if listsCUE(args) {
-		options = append(options, service.CLIOptSetEnvironment(cueEnvironment()))
 	}
 	for _, command := range commands {
 		options = append(options, service.CLIOptAddCommand(command))

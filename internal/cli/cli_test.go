@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/sluice/sluice/internal/poll/polltest"
 	"github.com/sluice/sluice/tests/harness"
 )
 
@@ -118,6 +119,22 @@ output: {stdout: {}}
 	assert.Regexp(t, "(?m)^drained$", r.Log())
 }
 
+func TestAComponentThatFailsForGoodEndsTheProcessWithCode1(t *testing.T) {
+	t.Parallel()
+	db := polltest.SQLite(t)
+	db.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY)")
+	otherColumns := harness.File(t, "orders", `{"sluice_cursor":1,"columns":["at"],"after":[0]}`)
+	output, code := harness.Command(t, []string{"run", harness.File(t, "job.yaml", `
+shutdown_timeout: 1h
+http: {enabled: false}
+input: {label: orders, sql_poll: {driver: sqlite, dsn: "${DSN}", query: SELECT * FROM t, cursor: {columns: [id], cache: disk}}}
+output: {drop: {}}
+cache_resources: [{label: disk, file: {directory: "${DIR}"}}]
+`)}, "DSN="+db.DSN, "DIR="+filepath.Dir(otherColumns))
+	assert.Equal(t, 1, code)
+	assert.Contains(t, output, "stopped: the stored cursor is on the columns [at]")
+}
+
 func TestLintLoadsInlineRulesAndTables(t *testing.T) {
 	t.Parallel()
 	path := harness.File(t, "job.yaml", `pipeline: { processors: [ { rules: { inline: [ { id: big, filter: this.n > > 1 } ],
@@ -188,7 +205,7 @@ pipeline: {processors: [rules: {inline: [{id: r, transform: 'hmacSHA256(raw, sec
 
 func TestLintAndRunAgreeOnTheFieldsOfRules(t *testing.T) {
 	t.Parallel()
-	for fields, refusal := range map[string]string{
+	for fields, want := range map[string]string{
 		"source: null, inline: [id: r]":           "",
 		"source: null":                            "set either source or inline",
 		"inline: [id: r], tables: {t: {key: id}}": "tables.t: set either source or inline",
@@ -197,8 +214,8 @@ func TestLintAndRunAgreeOnTheFieldsOfRules(t *testing.T) {
 		path := harness.File(t, "job.yaml", "http: {enabled: false}\npipeline: {processors: [rules: {"+fields+"}]}")
 		for _, command := range []string{"lint", "run"} {
 			output, code := harness.Command(t, []string{command, path})
-			assert.Equal(t, refusal == "", code == 0, "%s %s: %s", command, fields, output)
-			assert.Contains(t, output, refusal)
+			assert.Equal(t, want == "", code == 0, "%s %s: %s", command, fields, output)
+			assert.Contains(t, output, want)
 		}
 	}
 }

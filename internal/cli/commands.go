@@ -15,9 +15,8 @@ func Commands() []*cli.Command {
 	return []*cli.Command{
 		cursorcmd.Command(),
 		democmd.Command(),
-		doctorcmd.Command(schema, lintConsole),
+		doctorcmd.Command(schema),
 		replaycmd.Command(),
-		// One line each, from internal/cli/<name>cmd.
 		rulescmd.Command(),
 	}
 }

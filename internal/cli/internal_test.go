@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"errors"
-	"os"
-	"path/filepath"
 	"runtime"
 	"runtime/metrics"
 	"strings"
@@ -12,29 +9,26 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	"github.com/urfave/cli/v2"
 
-	"github.com/sluice/sluice/internal/configfile"
-	"github.com/sluice/sluice/internal/host"
-	"github.com/sluice/sluice/internal/safety"
+	"github.com/sluice/sluice/internal/job"
 )
 
 func TestEveryComponentHasOneSafetyDecision(t *testing.T) {
 	var decided, registered []string
-	for _, decision := range safety.Decisions {
+	for _, decision := range job.Decisions() {
 		for _, name := range decision.Names {
 			decided = append(decided, string(decision.Kind)+" "+name)
 		}
 	}
-	collect := func(kind configfile.Kind) func(string, *service.ConfigView) {
+	collect := func(kind job.Kind) func(string, *service.ConfigView) {
 		return func(name string, _ *service.ConfigView) { registered = append(registered, string(kind)+" "+name) }
 	}
 	env := service.GlobalEnvironment()
-	env.WalkInputs(collect(configfile.Input))
-	env.WalkBuffers(collect(configfile.Buffer))
-	env.WalkProcessors(collect(configfile.Processor))
-	env.WalkOutputs(collect(configfile.Output))
+	env.WalkInputs(collect(job.InputKind))
+	env.WalkBuffers(collect(job.BufferKind))
+	env.WalkProcessors(collect(job.ProcessorKind))
+	env.WalkOutputs(collect(job.OutputKind))
 	assert.ElementsMatch(t, registered, decided)
 }
 
@@ -53,14 +47,6 @@ func TestFlagsMayFollowArguments(t *testing.T) {
 	} {
 		assert.Equal(t, want, strings.Join(flagsFirst(commands, strings.Fields(given)), " "))
 	}
-}
-
-func TestAComponentThatFailsForGoodEndsTheProcessWithCode1(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "job.yaml")
-	// Benthos ends the process when shutdown_timeout has passed, and here that is the test's own.
-	require.NoError(t, os.WriteFile(path, []byte("shutdown_timeout: 1h\nhttp: {enabled: false}\nlogger: {level: none}\ninput: {inproc: never}\noutput: {drop: {}}"), 0o600))
-	host.Fail(errors.New("as this test intends"))
-	assert.Equal(t, 1, Main(t.Context(), []string{"sluice", "run", path}))
 }
 
 func TestTheHeapGoalFollowsTheLiveHeap(t *testing.T) {

@@ -3,41 +3,46 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"runtime"
 	"slices"
 
+	dto "github.com/prometheus/client_model/go"
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
-	"github.com/sluice/sluice/internal/bridge"
-	"github.com/sluice/sluice/internal/cli/rulescmd"
-	"github.com/sluice/sluice/internal/configfile"
-	"github.com/sluice/sluice/internal/safety"
+	"github.com/sluice/sluice/internal/cli/cmdutil"
+	"github.com/sluice/sluice/internal/job"
+	"github.com/sluice/sluice/internal/plugin"
 )
 
 // process follows one run of the command line through Benthos's hooks, which come in the order of this file.
 type process struct {
-	ctx   context.Context // Benthos runs under it: to cancel it forces a stop
-	close context.CancelFunc
+	ctx        context.Context // Benthos runs under it: to cancel it forces a stop
+	close      context.CancelFunc
+	readMetric func(name string) []*dto.Metric
 
 	command   invocation // zero for one that reads no config through Benthos
 	variables usedVariables
 	res       *service.Resources
-	guarded   bool // a stream has an input that safety guards
+	runtime   *plugin.Runtime
+	streams   []stream
 	ready     readiness
-	stopper   stopper
+	stopper   *stopper // nil for a command that runs no stream
 }
 
-func newProcess(ctx context.Context) *process {
-	p := &process{}
-	p.ctx, p.close = context.WithCancel(ctx)
-	return p
+// stream is a job that `run` or `streams` runs.
+type stream struct {
+	*job.Job
+	id string // empty under `run`
 }
+
+func (s stream) isOurs() bool { return s.StoresPosition() || len(s.Outputs) > 0 }
 
 func (p *process) flagsParsed(flags *cli.Context) error {
 	p.command = invocation{flags}
-	return p.command.refuseMisread()
+	return p.command.checkQuoting()
 }
 
 // configParsed comes under `run` and `streams`, after the resources are built and before any stream is.
@@ -45,77 +50,101 @@ func (p *process) configParsed(conf *service.ParsedConfig) error {
 	if err := p.variables.refuseUnchecked(p.command.mainFile()); err != nil {
 		return err
 	}
-	streams, err := p.command.streams(conf)
+	main, err := p.command.mainJob(conf)
 	if err != nil {
 		return err
 	}
-	if err := refuseUnsafe(streams); err != nil {
+	if p.streams, err = p.command.streams(main); err != nil {
 		return err
 	}
-	if p.command.watches() {
-		if err := refuseWatcher(streams); err != nil {
+	if err := p.checkStreams(); err != nil {
+		return err
+	}
+	if debugging, _ := conf.FieldBool("http", "debug_endpoints"); !debugging {
+		runtime.MemProfileRate = 0 // Nobody could fetch the profile, and its sampling takes 2% of the time.
+	}
+	p.res, p.runtime = conf.Resources(), plugin.RuntimeOf(conf.Resources())
+	p.describeStreams()
+	p.stopper = newStopper(conf, p.runtime)
+	p.ready.runtime, p.ready.manyStreams = p.runtime, p.command.is("streams")
+	if err := p.ready.mount(p.res); err != nil {
+		return err
+	}
+	return p.startConsole(main)
+}
+
+func (p *process) checkStreams() error {
+	var errs []error
+	for _, s := range p.streams {
+		errs = slices.Concat(errs, unsafeIn(s.Job), s.SourceFaults())
+		if len(errs) == 0 && s.isOurs() && p.command.watches() {
+			return fmt.Errorf("%s: --watcher cannot be used with kafka_txn or a stored cursor, because it rebuilds the stream from a config "+
+				"that nothing has checked. Remove the flag: rules reload without it, and a restart loses nothing", s.File)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// unsafeIn gives an error for each way in which a job would lose or double records.
+func unsafeIn(j *job.Job) (errs []error) {
+	for _, unsafe := range j.Unsafe() {
+		errs = append(errs, unsafe)
+	}
+	return errs
+}
+
+// describeStreams tells the components what the configs say, and the user what follows from that.
+func (p *process) describeStreams() {
+	var described []plugin.Stream
+	var inputs []*job.Input
+	log := p.res.Logger()
+	for _, s := range p.streams {
+		described, inputs = append(described, s.Stream(s.id)), append(inputs, s.AllInputs...)
+		if finding := s.UnhandledFailures(); finding != "" {
+			log.Warnf("%s. %s", finding, job.FailuresRemedy)
+		}
+	}
+	p.runtime.Describe(described...)
+	if !slices.ContainsFunc(inputs, (*job.Input).StoresPosition) {
+		p.runtime.ForbidUncheckedInputs() // Such an input could now come only out of a template.
+	}
+	switch {
+	case !slices.ContainsFunc(p.streams, stream.isOurs): // Packing means nothing to a stock pipeline.
+	case described[0].Packed:
+		log.Info("Batches are packed: one message carries many records, because the whole pipeline is Sluice's own")
+	case p.command.is("streams"):
+		log.Info("Batches are not packed: each record is a message, because this is streams mode")
+	default:
+		log.Infof("Batches are not packed: each record is a message, because %s", p.streams[0].PackingObstacle())
+	}
+}
+
+func (p *process) streamStarted(summary *service.RunningStreamSummary) (err error) {
+	if err := p.forbidUncheckedChanges(); err != nil {
+		return err
+	}
+	running := func() []string { return []string{""} }
+	if p.command.is("streams") {
+		if running, err = plugin.RunningStreams(summary); err != nil {
 			return err
 		}
 	}
-	if debugging, _ := conf.FieldBool("http", "debug_endpoints"); !debugging {
-		runtime.MemProfileRate = 0 // nobody could fetch the profile, and its sampling takes 2% of the time
-	}
-	res := conf.Resources()
-	p.res, p.guarded = res, slices.ContainsFunc(streams, safety.Guarded)
-	if !slices.ContainsFunc(streams, safety.Mentions) {
-		bridge.Seal(res) // a guarded input could only come out of a template, in a stream that was not judged
-	}
-	for _, stream := range streams {
-		if finding := safety.UnhandledFailures(stream); finding != "" {
-			res.Logger().Warnf("%s. %s", finding, safety.FailuresRemedy)
-		}
-	}
-	p.choosePacking(res, streams)
-	p.stopper.configure(conf, len(streams) > 0 && !slices.ContainsFunc(streams, func(s *configfile.Config) bool { return !safety.Replayable(s) }))
-	p.ready.manyStreams = p.command.is("streams")
-	if err := p.ready.mount(res); err != nil {
-		return err
-	}
-	return p.startConsole(conf)
-}
-
-func (p *process) choosePacking(res *service.Resources, streams []*configfile.Config) {
-	if !slices.ContainsFunc(streams, func(s *configfile.Config) bool { return safety.Guarded(s) || len(safety.Writers(s)) > 0 }) {
-		return // a stock pipeline, to which this means nothing
-	}
-	obstacle := "this is streams mode"
-	if !p.command.is("streams") {
-		obstacle = safety.PackingObstacle(streams[0])
-	}
-	if obstacle != "" {
-		res.Logger().Infof("Batches are not packed: each record is a message, because %s", obstacle)
-		return
-	}
-	bridge.PermitPacking(res)
-	res.Logger().Info("Batches are packed: one message carries many records, because the whole pipeline is Sluice's own")
-}
-
-func (p *process) streamStarted(stream *service.RunningStreamSummary) error {
-	if err := p.seal(); err != nil {
-		return err
-	}
-	p.ready.stream.Store(stream)
-	p.stopper.watch(p.ctx, p.close)
+	p.ready.stream.Store(summary)
+	p.stopper.watch(p.ctx, running, p.close)
 	return nil
 }
 
-// seal keeps the streams that were checked as they are, and guarded inputs out of any that come later: Benthos
-// builds those from configs that it does not show us.
-func (p *process) seal() error {
+// forbidUncheckedChanges protects the streams that were checked. Benthos builds later ones, for its API or its watcher,
+// from configs that it does not show us.
+func (p *process) forbidUncheckedChanges() error {
 	hasAPI := p.command.is("streams") && !p.command.Bool("no-api")
-	if !hasAPI && !p.command.watches() {
+	if hasAPI || p.command.watches() {
+		p.runtime.ForbidUncheckedInputs()
+	}
+	if !hasAPI || !slices.ContainsFunc(p.streams, stream.StoresPosition) {
 		return nil
 	}
-	bridge.Seal(p.res)
-	if !hasAPI || !p.guarded {
-		return nil
-	}
-	return registerEndpoint(p.res, "/resources/{type}/{id}", "Refused: a stream with kafka_txn or a stored cursor may use the resource.",
+	return plugin.RegisterEndpoint(p.res, "/resources/{type}/{id}", "Refused: a stream with kafka_txn or a stored cursor may use the resource.",
 		func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, "A stream with kafka_txn or a stored cursor may use this resource, and a change to it could not be checked. Edit its file, and restart.", http.StatusForbidden)
 		})
@@ -123,15 +152,24 @@ func (p *process) seal() error {
 
 // finish comes after a command that gave no error, or that has printed its errors itself, as `lint` does.
 func (p *process) finish(code int) error {
-	if p.command.Context == nil || !p.command.is("lint") {
+	if p.stopper != nil {
 		return p.stopper.outcome()
 	}
-	configs, err := p.command.linted()
-	if err != nil && code != 0 && !errors.Is(err, configfile.ErrMisread) {
-		return nil // Benthos has said why it cannot be read
+	if p.command.Context == nil || !p.command.is("lint") {
+		return nil
 	}
-	if err != nil {
-		return err
+	jobs, err := p.command.linted()
+	if err != nil && code != 0 && !job.IsQuotingError(err) {
+		return nil // Benthos has said why it cannot be read.
 	}
-	return errors.Join(refuseUnsafe(configs), lintFields(configs), rulescmd.Lint(configs))
+	errs := []error{err}
+	for _, j := range jobs {
+		errs = slices.Concat(errs, unsafeIn(j), j.Faults(false))
+		for _, rules := range j.Rules {
+			if _, refused := rules.Offline().Load(p.ctx); refused != nil {
+				errs = append(errs, fmt.Errorf("%s: %w", rules, cmdutil.RulesError(refused)))
+			}
+		}
+	}
+	return errors.Join(errs...)
 }

@@ -8,12 +8,13 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/sluice/sluice/internal/host"
+	"github.com/sluice/sluice/internal/plugin"
 )
 
 // readiness answers /ready. The stock answer looks at connections alone, and so is 200 while the gate is shut.
 type readiness struct {
-	stream atomic.Pointer[service.RunningStreamSummary]
+	runtime *plugin.Runtime
+	stream  atomic.Pointer[service.RunningStreamSummary]
 	// Of many streams, one may end while the rest go on. Its connections are closed, with no error.
 	manyStreams bool
 }
@@ -31,10 +32,8 @@ type connectionReport struct {
 	Error     string `json:"error,omitempty"`
 }
 
-// mount spells the path as a pattern. The first route that matches wins, whereas a handler under the plain path
-// would be replaced each time that Benthos builds a stream.
 func (r *readiness) mount(res *service.Resources) error {
-	return registerEndpoint(res, "/{probe:ready}", "Returns 200 OK if records can flow, otherwise 503 with the reason.", r.serve)
+	return plugin.RegisterEndpoint(res, plugin.ReadyRoute, "Returns 200 OK if records can flow, otherwise 503 with the reason.", r.serve)
 }
 
 func (r *readiness) serve(w http.ResponseWriter, _ *http.Request) {
@@ -47,7 +46,7 @@ func (r *readiness) serve(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (r *readiness) report() readyReport {
-	report := readyReport{WaitingFor: host.Holds()}
+	report := readyReport{WaitingFor: r.runtime.Awaited()}
 	stream := r.stream.Load()
 	if stream == nil {
 		report.WaitingFor = append(report.WaitingFor, "the stream to start")

@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/sluice/sluice/internal/host"
+	"github.com/sluice/sluice/internal/plugin"
+	"github.com/sluice/sluice/internal/poll"
 )
 
 const (
@@ -25,24 +27,23 @@ const (
 // stopper cuts short the 15 s that Benthos waits for a blocked batch, where that loses nothing, and stops the
 // process when a component fails for good.
 type stopper struct {
-	log        *service.Logger
-	delay      time.Duration // shutdown_delay
-	replayable bool          // whatever is in flight will be read again, and the config asks for no longer wait
-
-	forced  atomic.Bool
-	failure atomic.Pointer[error]
+	runtime      *plugin.Runtime
+	log          *service.Logger
+	delay        time.Duration // shutdown_delay
+	stockTimeout bool          // the config asks for no wait of its own
+	forced       atomic.Bool
 }
 
-func (s *stopper) configure(conf *service.ParsedConfig, exactlyOnce bool) {
-	s.log = conf.Resources().Logger()
+func newStopper(conf *service.ParsedConfig, runtime *plugin.Runtime) *stopper {
 	// Benthos takes "" for none, and reports any other text that is no duration itself.
-	s.delay, _ = conf.FieldDuration("shutdown_delay")
+	delay, _ := conf.FieldDuration("shutdown_delay")
 	timeout, _ := conf.FieldDuration("shutdown_timeout")
-	s.replayable = exactlyOnce && timeout == stockShutdownTimeout
+	return &stopper{runtime: runtime, log: conf.Resources().Logger(), delay: delay, stockTimeout: timeout == stockShutdownTimeout}
 }
 
 // watch calls force if the process is told to stop and should wait no longer. Benthos hears the same signals.
-func (s *stopper) watch(ctx context.Context, force func()) {
+// Running lists the ids of the streams that have not yet ended.
+func (s *stopper) watch(ctx context.Context, running func() []string, force func()) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
@@ -51,47 +52,35 @@ func (s *stopper) watch(ctx context.Context, force func()) {
 		case <-ctx.Done():
 			return
 		case <-signals:
-		case cause := <-host.Failures():
-			s.failure.Store(&cause)
+		case <-s.runtime.Failed():
 			if self, err := os.FindProcess(os.Getpid()); err == nil {
-				_ = self.Signal(syscall.SIGTERM) // the only way to ask Benthos for an orderly stop
+				_ = self.Signal(syscall.SIGTERM) // There is no other way to ask Benthos for an orderly stop.
 			}
 		}
-		if s.awaitDrain(ctx) {
-			s.log.Info("Stopping without the batches that still wait; they are not acknowledged")
-			s.forced.Store(true)
-			force()
+		for wait := s.delay + drainTime; poll.Sleep(ctx, wait) == nil; wait = 100 * time.Millisecond {
+			if ids := running(); len(ids) > 0 && !slices.ContainsFunc(ids, s.needsTime) {
+				s.log.Info("Stopping without the batches that still wait; they are not acknowledged")
+				s.forced.Store(true)
+				force()
+			}
 		}
 	}()
 }
 
-// awaitDrain gives true when it is time to force the stop. A stock pipeline that is not held keeps its whole
-// shutdown_timeout, since it may be emptying a buffer.
-func (s *stopper) awaitDrain(ctx context.Context) bool {
-	for wait := s.delay + drainTime; ; wait = 100 * time.Millisecond {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(wait):
-			if s.replayable || s.failure.Load() != nil || len(host.Holds()) > 0 {
-				return true
-			}
-		}
-	}
+// needsTime says whether a stream keeps its whole shutdown_timeout. A stock one does, since it may be emptying a buffer.
+// One that is blocked would gain nothing by it.
+func (s *stopper) needsTime(id string) bool {
+	replayable, blocked := s.runtime.State(id)
+	return !blocked && (!replayable || !s.stockTimeout)
 }
 
 // outcome gives the failure that stopped the process, if one did.
 func (s *stopper) outcome() error {
 	if s.forced.Load() {
-		time.Sleep(closeTime) // Benthos has told the components to close, and not waited for them
+		time.Sleep(closeTime) // Benthos has told the components to close, and not waited for them.
 	}
-	select {
-	case cause := <-host.Failures(): // the stream ended before watch saw why
-		s.failure.CompareAndSwap(nil, &cause)
-	default:
-	}
-	if cause := s.failure.Load(); cause != nil {
-		return fmt.Errorf("stopped: %w", *cause)
+	if cause := s.runtime.Failure(); cause != nil {
+		return fmt.Errorf("stopped: %w", cause)
 	}
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice/sluice/internal/liverules"
 	"github.com/sluice/sluice/internal/rules"
-	"github.com/sluice/sluice/internal/stage"
 )
 
 //go:embed web
@@ -40,10 +40,10 @@ func (a *api) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(web))
 	for pattern, handler := range map[string]http.HandlerFunc{
-		"GET /api/state":                 a.serveState,
-		"GET /api/history":               a.serveHistory,
-		"GET /api/stages/{stage}/rules":  a.withStage(serveRules),
-		"POST /api/stages/{stage}/tries": a.withStage(a.serveTry),
+		"GET /api/state":                         a.serveState,
+		"GET /api/history":                       a.serveHistory,
+		"GET /api/processors/{processor}/rules":  a.withProcessor(serveRules),
+		"POST /api/processors/{processor}/tries": a.withProcessor(a.serveTry),
 	} {
 		mux.Handle(pattern, ownPageOnly(handler))
 	}
@@ -65,19 +65,19 @@ func (a *api) serveHistory(w http.ResponseWriter, r *http.Request) {
 	reply(w, encode(a.history.after(after)))
 }
 
-func serveRules(w http.ResponseWriter, _ *http.Request, s *stage.Stage) {
+func serveRules(w http.ResponseWriter, _ *http.Request, s *liverules.Processor) {
 	reply(w, encode(append([]rules.Rule{}, s.View().Rules...)))
 }
 
-func (a *api) withStage(serve func(http.ResponseWriter, *http.Request, *stage.Stage)) http.HandlerFunc {
+func (a *api) withProcessor(serve func(http.ResponseWriter, *http.Request, *liverules.Processor)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		stages := a.process.Stages()
-		i, err := strconv.Atoi(r.PathValue("stage"))
-		if err != nil || i < 0 || i >= len(stages) {
+		processors := a.process.Processors()
+		i, err := strconv.Atoi(r.PathValue("processor"))
+		if err != nil || i < 0 || i >= len(processors) {
 			http.Error(w, "No such rules processor is running.", http.StatusNotFound)
 			return
 		}
-		serve(w, r, stages[i])
+		serve(w, r, processors[i])
 	}
 }
 

@@ -15,39 +15,39 @@ import (
 	"github.com/stretchr/testify/require"
 
 	_ "github.com/sluice/sluice" // whose components declare the metrics
-	"github.com/sluice/sluice/internal/gate"
+	"github.com/sluice/sluice/internal/liverules"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/rules"
-	"github.com/sluice/sluice/internal/snapshot/snapshottest"
-	"github.com/sluice/sluice/internal/stage"
 	"github.com/sluice/sluice/internal/telemetry"
+	"github.com/sluice/sluice/tests/fakes"
 )
 
 const secret = "the pepper"
 
 type fixture struct {
 	*api
-	stages []*stage.Stage
-	series map[string][]*dto.Metric
+	processors []*liverules.Processor
+	series     map[string][]*dto.Metric
 }
 
 func newFixture() *fixture {
 	f := &fixture{series: map[string][]*dto.Metric{}}
 	f.api = newAPI(Process{
-		Stages: func() []*stage.Stage { return f.stages },
-		Waits:  func() []string { return nil },
-		Metric: func(name string) []*dto.Metric { return f.series[name] },
+		Processors: func() []*liverules.Processor { return f.processors },
+		Waits:      func() []string { return nil },
+		Metric:     func(name string) []*dto.Metric { return f.series[name] },
 	})
 	return f
 }
 
 func withRules(t testing.TB, rows string) *fixture {
-	config := gate.Config{Rules: gate.Feed{Inline: []byte(rows)}, Secrets: map[string]string{"pepper": secret}}
-	s, err := stage.Start("", config, &snapshottest.Log{}, nil)
+	config := liverules.Config{Rules: liverules.Document{Inline: []byte(rows)}, Secrets: map[string]string{"pepper": secret}}
+	register := func(*liverules.Processor) (func(), error) { return func() {}, nil }
+	s, err := liverules.Start(config, register, &fakes.Log{}, nil)
 	require.NoError(t, err)
 	t.Cleanup(s.Close)
 	f := newFixture()
-	f.stages = append(f.stages, s)
+	f.processors = append(f.processors, s)
 	return f
 }
 
@@ -56,7 +56,7 @@ func (f *fixture) set(name string, value float64) {
 }
 
 func (f *fixture) pass(topic, value string) []record.Record {
-	batch := f.stages[0].Begin()
+	batch := f.processors[0].Begin()
 	defer batch.End()
 	return batch.Apply(nil, &rules.Input{Record: record.From(&record.Entry{Topic: topic, Value: []byte(value)})})
 }
@@ -68,7 +68,7 @@ func (f *fixture) call(method, path, body string) *httptest.ResponseRecorder {
 }
 
 func (f *fixture) try(t *testing.T, request try) (o outcome) {
-	response := f.call("POST", "/api/stages/0/tries", string(encode(request)))
+	response := f.call("POST", "/api/processors/0/tries", string(encode(request)))
 	require.Equal(t, http.StatusOK, response.Code, response.Body)
 	require.NoError(t, json.Unmarshal(response.Body.Bytes(), &o))
 	return o
@@ -80,7 +80,7 @@ func TestNoLiveValueOrSecretIsServed(t *testing.T) {
 	f.pass("users", `{"ada@example.com`)
 	pseudonym := string(f.pass("users", `{"ok": true, "email": "ada@example.com"}`)[0].Value)
 
-	served := f.call("GET", "/api/state", "").Body.String() + f.call("GET", "/api/stages/0/rules", "").Body.String()
+	served := f.call("GET", "/api/state", "").Body.String() + f.call("GET", "/api/processors/0/rules", "").Body.String()
 	assert.Contains(t, served, `"kind":"fail"`)
 	assert.NotContains(t, served, "ada@")
 	assert.NotContains(t, served, secret)
@@ -107,7 +107,7 @@ func TestATryRunsAmongTheLiveRulesAndCountsNothing(t *testing.T) {
 	assert.Equal(t, []string{"c", "a", "b"}, emitters(try{Rule: []byte(`{"id": "c", "priority": "-1"}`), Replaces: "c"}))
 	assert.Equal(t, []string{"a", "b"}, emitters(try{Rule: []byte(`{"id": "b", "stop": true}`), Replaces: "b"}))
 	assert.Equal(t, []string{"b"}, emitters(try{Rule: []byte(`{"id": "b"}`), Replaces: "b", Alone: true}))
-	assert.Empty(t, f.stages[0].View().Topics)
+	assert.Empty(t, f.processors[0].View().Topics)
 }
 
 func TestATryIsBoundedBothWays(t *testing.T) {
@@ -131,10 +131,10 @@ func TestATryIsBoundedBothWays(t *testing.T) {
 		`{"rule":`: http.StatusBadRequest,
 		``:         http.StatusBadRequest,
 	} {
-		assert.Equal(t, want, f.call("POST", "/api/stages/0/tries", body).Code)
+		assert.Equal(t, want, f.call("POST", "/api/processors/0/tries", body).Code)
 	}
 	assert.NotEmpty(t, f.try(t, try{}).Refusal.Faults, "no rule")
-	assert.Equal(t, http.StatusNotFound, f.call("POST", "/api/stages/-1/tries", "{}").Code)
+	assert.Equal(t, http.StatusNotFound, f.call("POST", "/api/processors/-1/tries", "{}").Code)
 }
 
 func rows(n int, format string) string {

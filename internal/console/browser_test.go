@@ -104,7 +104,7 @@ func TestTheConsoleFollowsAJob(t *testing.T) {
 		p.visit(view)
 		p.look(view)
 	}
-	for _, path := range []string{"state", "history", "stages/0/rules"} {
+	for _, path := range []string{"state", "history", "processors/0/rules"} {
 		assert.NotContains(t, eval[string](p, `fetch(%q).then((r) => r.text())`, "api/"+path), private)
 	}
 
@@ -280,10 +280,10 @@ output:
 	p.focus("header select")
 	p.press(kb.ArrowDown)
 	p.await(".node", `enrich`)
-	p.visit("rules?stage=1")
+	p.visit("rules?processor=1")
 	p.await(".snapshot", `(?i)table users.*1 row`)
 	p.look("tables")
-	p.visit("playground?stage=1&rule=enrich")
+	p.visit("playground?processor=1&rule=enrich")
 	p.pasteRecord(`{"uid": 7}`)
 	p.await(".result", `"plan": "gold"`)
 }

@@ -11,7 +11,7 @@ import (
 
 	dto "github.com/prometheus/client_model/go"
 
-	"github.com/sluice/sluice/internal/stage"
+	"github.com/sluice/sluice/internal/liverules"
 	"github.com/sluice/sluice/internal/telemetry"
 )
 
@@ -34,10 +34,10 @@ type Config struct {
 
 // Process is what the console shows.
 type Process struct {
-	Version string
-	Stages  func() []*stage.Stage
-	Waits   func() []string                 // why the process is not ready
-	Metric  func(name string) []*dto.Metric // the series of one metric
+	Version    string
+	Processors func() []*liverules.Processor
+	Waits      func() []string                 // why the process is not ready
+	Metric     func(name string) []*dto.Metric // the series of one metric
 }
 
 // Start serves the console until ctx ends, and gives its URL.

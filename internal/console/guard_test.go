@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/internal/snapshot/snapshottest"
+	"github.com/sluice/sluice/tests/fakes"
 )
 
 const password = "correct-horse-battery"
@@ -41,7 +41,7 @@ func TestATakenPortIsSwappedForAFreeOne(t *testing.T) {
 	taken, err := net.Listen("tcp", anyLoopbackPort)
 	require.NoError(t, err)
 	defer taken.Close()
-	var log snapshottest.Log
+	var log fakes.Log
 	url, err := Start(t.Context(), Config{Address: taken.Addr().String()}, newFixture().process, &log)
 	require.NoError(t, err)
 	assert.Len(t, log.With("address already in use"), 1)
@@ -67,9 +67,9 @@ func TestWhoIsAdmitted(t *testing.T) {
 		"a name like loopback":      {request: "GET http://127.0.0.1.other.example/", want: 403},
 		"another site":              {request: "GET " + own + "/api/state", header: "Sec-Fetch-Site: cross-site", want: 403},
 		"another local port":        {request: "GET " + own + "/api/history", header: "Sec-Fetch-Site: same-site", want: 403},
-		"an older browser":          {request: "POST " + own + "/api/stages/0/tries", header: "Origin: http://other.example", want: 403},
-		"a sandboxed frame":         {request: "POST " + own + "/api/stages/0/tries", header: "Origin: null", want: 403},
-		"a write":                   {request: "PUT " + own + "/api/stages/0/rules", want: 405},
+		"an older browser":          {request: "POST " + own + "/api/processors/0/tries", header: "Origin: http://other.example", want: 403},
+		"a sandboxed frame":         {request: "POST " + own + "/api/processors/0/tries", header: "Origin: null", want: 403},
+		"a write":                   {request: "PUT " + own + "/api/processors/0/rules", want: 405},
 		"no password":               {password: password, request: "GET " + own + "/app.js", want: 401},
 		"a wrong password":          {password: password, request: "GET " + own + "/api/state", signIn: password + "!", want: 401},
 		"the password, by any name": {password: password, request: "GET http://sluice.example/api/state", signIn: password, want: 200},

@@ -4,8 +4,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/sluice/sluice/internal/gate"
-	"github.com/sluice/sluice/internal/stage"
+	"github.com/sluice/sluice/internal/liverules"
 )
 
 // state is the process at one moment. Times are Unix milliseconds and counts run from the start; the page makes
@@ -17,7 +16,7 @@ type state struct {
 	Version string   `json:"version"`
 	Waits   []string `json:"waits"`
 
-	Stages      []stageState       `json:"stages"`
+	Processors  []processorState   `json:"processors"`
 	Waiting     []partition        `json:"waiting"`
 	Polls       map[string]poll    `json:"polls"`
 	Read        map[string]float64 `json:"read"`        // by topic
@@ -27,7 +26,7 @@ type state struct {
 	DeadLetters map[string]float64 `json:"deadLetters"` // by cause
 }
 
-type stageState struct {
+type processorState struct {
 	Label     string         `json:"label"`
 	Awaited   string         `json:"awaited"`
 	Held      int            `json:"held"`
@@ -78,7 +77,7 @@ func (a *api) state() state {
 	return state{
 		At: time.Now().UnixMilli(), Started: a.started.UnixMilli(), Host: host, Version: a.process.Version,
 		Waits:       append([]string{}, a.process.Waits()...),
-		Stages:      convert(a.process.Stages(), stateOf),
+		Processors:  convert(a.process.Processors(), stateOf),
 		Waiting:     m.waitingPartitions(),
 		Polls:       m.polls(),
 		Read:        m.by("sluice_kafka_records_in_total", "topic"),
@@ -89,19 +88,19 @@ func (a *api) state() state {
 	}
 }
 
-func stateOf(s *stage.Stage) stageState {
+func stateOf(s *liverules.Processor) processorState {
 	view := s.View()
-	return stageState{
+	return processorState{
 		Label: view.Label, Awaited: view.Awaited, Held: view.Held,
-		Snapshots: convert(view.Snapshots, func(s gate.Snapshot) snapshot {
+		Snapshots: convert(view.Snapshots, func(s liverules.Status) snapshot {
 			return snapshot{
 				Name: s.Name, Version: s.Version, Rows: s.Rows, Since: s.Since.UnixMilli(), Age: s.Age().Seconds(),
 				Cached: s.Cached, Final: s.Final, Refusal: refusalOf(s.Refusal), RefusedAt: s.RefusedAt.UnixMilli(),
 			}
 		}),
-		Topics: convert(view.Topics, func(t stage.TopicCounts) topicCounts { return topicCounts(t) }),
-		Flows:  convert(view.Flows, func(f stage.Flow) flow { return flow{f.Topic, f.Rule, f.Target, f.Results} }),
-		Failures: convert(view.Failures, func(f stage.Failure) failureCause {
+		Topics: convert(view.Topics, func(t liverules.TopicCounts) topicCounts { return topicCounts(t) }),
+		Flows:  convert(view.Flows, func(f liverules.Flow) flow { return flow{f.Topic, f.Rule, f.Target, f.Results} }),
+		Failures: convert(view.Failures, func(f liverules.Failure) failureCause {
 			return failureCause{show(f.Err), f.Count, f.Last.UnixMilli(), f.Topic, f.Partition, f.Offset}
 		}),
 	}

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/internal/liverules"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/rules"
-	"github.com/sluice/sluice/internal/stage"
 )
 
 const (
@@ -57,7 +57,7 @@ type result struct {
 	Headers []header `json:"headers"`
 }
 
-func (a *api) serveTry(w http.ResponseWriter, r *http.Request, s *stage.Stage) {
+func (a *api) serveTry(w http.ResponseWriter, r *http.Request, s *liverules.Processor) {
 	var t try
 	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxTryBytes)).Decode(&t)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {

@@ -1,16 +1,19 @@
-// Package kafka holds how Sluice talks to a cluster: the client settings, the group member, the fetcher and the
-// transactional producer. It decides nothing about transactions; package txn does.
+// Package kafka is Kafka as a source, a sink and a store. A Consumer reads topics and keeps their offsets in its group,
+// a Cursor keeps a position in a compacted topic, and an Output says how results are written. Package txn decides what
+// is written, and when it commits.
 package kafka
 
 import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -49,7 +52,24 @@ func (c Connection) Options(more ...kgo.Opt) []kgo.Opt {
 // retryBackoff starts far below the client's 250 ms, since the usual retry waits for a transaction marker that is
 // a few milliseconds away.
 func retryBackoff(fails int) time.Duration {
-	return min(5*time.Millisecond<<min(fails, 8), time.Second)
+	pauses := backoff.ExponentialBackOff{InitialInterval: 5 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
+	for range min(fails, 8) {
+		pauses.NextBackOff()
+	}
+	return pauses.NextBackOff()
+}
+
+// retryOn repeats try, at first after a millisecond, for as long as it fails with the temporary error.
+func retryOn(ctx context.Context, temporary error, try func() error) error {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 1.5, MaxInterval: 250 * time.Millisecond}
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := try()
+		if err != nil && !errors.Is(err, temporary) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	return err
 }
 
 // retryTimeout keeps the client from sending a commit twice. The first copy might only be delayed, and then end
@@ -65,14 +85,14 @@ func retryTimeout(key int16) time.Duration {
 // String names the cluster by its seeds, whatever their order.
 func (c Connection) String() string { return strings.Join(slices.Sorted(slices.Values(c.Seeds)), ",") }
 
-// dialed is a client that lives for one epoch.
+// dialed is a client that lives for one attempt.
 type dialed struct {
 	*kgo.Client
 	seed   string
 	hangUp context.CancelFunc
 }
 
-// Close spares the client its goodbyes to brokers that may not answer.
+// Close cancels the client first, so that it does not wait for brokers that may not answer.
 func (d *dialed) Close() {
 	d.hangUp()
 	d.Client.Close()

@@ -5,51 +5,46 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/sluice/sluice/internal/telemetry"
+	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/txn"
 )
 
-// Rows is a sequence of records, read for one epoch, whose positions are cursors.
-type Rows interface {
-	// Read waits for a chunk of at most limit records, in the zero lane. Its ctx ends only when the epoch does.
-	Read(ctx context.Context, limit int) (txn.Chunk, error)
-	// Committed is called, on another goroutine, with each cursor that has been committed.
-	Committed(cursor []byte)
-	Close()
-}
+// DefaultCursorTopic holds cursors, unless their config names another topic.
+const DefaultCursorTopic = "sluice.cursors"
 
-// Cursor is a position kept in a compacted topic, where it commits with the results of what it has passed.
+// Cursor is a position that is kept in a compacted topic, where it commits with the results of what it has passed.
 type Cursor struct {
-	Connection
 	Topic, Key string
 	InstanceID string
-	Log        telemetry.Logger
 }
 
 // Group names the consumer group that picks the one replica that may move the cursor, and fences the rest.
 func (c Cursor) Group() string { return c.Topic + "." + c.Key }
 
 // Load gives the committed cursor, or nil if there is none.
-func (c Cursor) Load(ctx context.Context) ([]byte, error) {
-	client, err := c.dial(ctx)
+func (c Cursor) Load(ctx context.Context, conn Connection) ([]byte, error) {
+	client, err := conn.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer client.Close()
-	meta, err := readMetadata(ctx, client.Client, []string{c.Topic})
-	if err != nil || meta.topics[c.Topic].missing() {
+	meta, err := ReadMetadata(ctx, client.Client, []string{c.Topic})
+	if err != nil || meta.Topics[c.Topic].Missing() {
 		return nil, err
 	}
-	cursor, _, err := c.load(ctx, client.Client)
+	cursor, _, err := c.read(ctx, client.Client)
 	return cursor, err
 }
 
-func (c Cursor) load(ctx context.Context, client *kgo.Client) (cursor []byte, end int64, err error) {
+// read gives the committed cursor, and the offset at which its topic ends.
+func (c Cursor) read(ctx context.Context, client *kgo.Client) (cursor []byte, end int64, err error) {
 	peeker := peekerOn(client)
 	logs, err := peeker.settledLogs(ctx, c.Topic)
 	if err != nil {
@@ -70,128 +65,98 @@ func (c Cursor) load(ctx context.Context, client *kgo.Client) (cursor []byte, en
 	return cursor, log.end, nil
 }
 
-// Feed gives a feed of the rows that open reads after a cursor, which is nil at the first start. The context of
-// open lasts only for the call. While another replica holds the cursor, the feed stands by: it reads what standby gives,
-// which has no records but may fail.
-func (c Cursor) Feed(open func(ctx context.Context, cursor []byte) (Rows, error), standby func() Rows) txn.Feed {
-	return &cursorFeed{Cursor: c, open: open, standby: standby, group: newGroup(c.Connection, c.Group(), c.InstanceID, c.Log, kgo.ConsumeTopics(c.Topic))}
+// CheckCursorTopic says why an existing topic cannot hold cursors. Its settings may be hidden.
+func CheckCursorTopic(topic Topic) (fault, remedy string) {
+	switch policy := topic.Settings["cleanup.policy"]; {
+	case len(topic.Partitions) != 1:
+		return fmt.Sprintf("cursor topic %s has %d partitions, and must have one", topic.Name, len(topic.Partitions)), "Name another cursor.topic, which Sluice then creates."
+	case policy != "" && policy != "compact":
+		return fmt.Sprintf("cursor topic %s has cleanup.policy=%s, under which a cursor expires and everything is read again", topic.Name, policy),
+			"Run " + AlterCommand(topic.Name, "cleanup.policy=compact")
+	}
+	return "", ""
 }
 
-type cursorFeed struct {
-	Cursor
-	open    func(ctx context.Context, cursor []byte) (Rows, error)
-	standby func() Rows
-	group   *group
+// AlterCommand gives the command that changes a topic's setting.
+func AlterCommand(topic, setting string) string {
+	return fmt.Sprintf("kafka-configs.sh --bootstrap-server BROKER --alter --topic %s --add-config %s", topic, setting)
 }
 
-func (f *cursorFeed) Job() string               { return f.Key }
-func (f *cursorFeed) Reads(topic string) bool   { return topic == f.Topic }
-func (f *cursorFeed) Close(ctx context.Context) { f.group.close(ctx) }
-
-func (f *cursorFeed) Open(ctx context.Context) (txn.Share, error) {
-	client, err := f.dial(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var share txn.Share
-	meta, err := f.ensureTopic(ctx, client.Client)
-	if err == nil {
-		share, err = f.group.openShare(ctx, client, func(ctx context.Context, t *tenure) (txn.Share, error) { return f.openShare(ctx, t, meta) })
-	}
-	if err != nil {
-		client.Close()
-	}
-	return share, err
-}
-
-func (f *cursorFeed) ensureTopic(ctx context.Context, client *kgo.Client) (meta metadata, err error) {
+func (c Cursor) ensureTopic(ctx context.Context, client *kgo.Client) (meta Metadata, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	admin := kadm.NewClient(client)
 	err = retryOn(ctx, kerr.UnknownTopicOrPartition, func() error {
-		if meta, err = readMetadata(ctx, client, []string{f.Topic}); err != nil || !meta.topics[f.Topic].missing() {
-			return cmp.Or(err, meta.topics[f.Topic].err)
+		if meta, err = ReadMetadata(ctx, client, []string{c.Topic}); err != nil {
+			return err
 		}
-		// Small segments, since only closed ones are compacted and each start reads the whole topic.
+		if topic := meta.Topics[c.Topic]; !topic.Missing() {
+			return cmp.Or(topic.Err, meta.ReadSettings(ctx, client))
+		}
+		// Its segments are small, since only closed ones are compacted and each start reads the whole topic.
 		settings := map[string]*string{"cleanup.policy": new("compact"), "segment.bytes": new("4194304")}
-		if _, err := admin.CreateTopic(ctx, 1, -1, settings, f.Topic); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+		if _, err := kadm.NewClient(client).CreateTopic(ctx, 1, -1, settings, c.Topic); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 			return err
 		}
 		return kerr.UnknownTopicOrPartition
 	})
 	if err != nil {
-		return meta, fmt.Errorf("cursor topic %s: %w", f.Topic, err)
+		return meta, fmt.Errorf("cursor topic %s: %w", c.Topic, err)
 	}
-	if n := meta.topics[f.Topic].partitions; n != 1 {
-		return meta, txn.Fatalf("cursor topic %s has %d partitions, and must have one", f.Topic, n)
-	}
-	described, _ := admin.DescribeTopicConfigs(ctx, f.Topic) // its settings may be hidden from us
-	for _, topic := range described {
-		for _, setting := range topic.Configs {
-			if setting.Key == "cleanup.policy" && setting.MaybeValue() != "compact" {
-				return meta, txn.Fatalf("cursor topic %s has cleanup.policy=%s, under which a cursor expires and everything is read again: set it to compact", f.Topic, setting.MaybeValue())
-			}
-		}
+	if fault, remedy := CheckCursorTopic(meta.Topics[c.Topic]); fault != "" {
+		return meta, txn.Fatalf("%s. %s", fault, remedy)
 	}
 	return meta, nil
 }
 
-func (f *cursorFeed) openShare(ctx context.Context, t *tenure, meta metadata) (txn.Share, error) {
-	t.member.Cluster = meta.cluster
-	share := &cursorShare{tenure: t, feed: f}
-	if len(t.lease.partitions[f.Topic]) == 0 {
-		share.rows = f.standby()
-		return share, nil
+// Move stores a cursor once no poller runs, and gives what was stored before. It commits as a poller does, as the member
+// of the group that holds the cursor, so one that starts meanwhile cannot write over it.
+func (c Cursor) Move(ctx context.Context, output *Output, cursor []byte) (before []byte, err error) {
+	c.InstanceID = "" // Under a replica's own name, it would push that replica out.
+	sink := c.Sink(output, ReadsNothing, output.Log, nil).(*cursorSink)
+	if err := sink.awaitEmptyGroup(ctx); err != nil {
+		return nil, err
 	}
-	offsets, err := f.group.readBack(ctx, t.client, t.lease.partitions, meta)
+	defer sink.Close(ctx)
+	session, err := backoff.Retry(ctx, func() (txn.Session, error) { // A new topic or group takes a moment to be known.
+		session, err := sink.Open(ctx)
+		if _, fatal := errors.AsType[txn.Fatal](err); fatal {
+			err = backoff.Permanent(err)
+		}
+		return session, err
+	})
 	if err != nil {
-		return nil, fmt.Errorf("waiting for the last commit of group %s: %w", f.Group(), err)
+		return nil, err
 	}
-	cursor, end, err := f.load(ctx, t.client)
+	defer session.Close(ctx)
+	stored, held := session.Positions()[record.Partition{}]
+	if !held {
+		return nil, errInUse
+	}
+	if err := session.Commit(ctx, record.Positions{{}: {Cursor: cursor}}); err != nil {
+		return nil, fmt.Errorf("the commit was not confirmed, so see where the cursor is with `sluice cursor show`: %w", err)
+	}
+	return stored.Cursor, nil
+}
+
+var errInUse = errors.New("the cursor is in use, and was not moved: stop every replica of the job first")
+
+func (s *cursorSink) awaitEmptyGroup(ctx context.Context) error {
+	client, err := s.writer.output.dial(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("reading cursor %s: %w", f.Key, err)
+		return err
 	}
-	share.fence = offsetOf(meta, txn.Lane{Topic: f.Topic}, txn.Position{LeaderEpoch: -1})
-	if last := offsets[share.fence.Lane]; last.Metadata == share.fence.Metadata && last.Offset > end { // as a deposed leader would say
-		return nil, fmt.Errorf("cursor %s was committed at offset %d of %s, which a broker says ends at %d", f.Key, last.Offset-1, f.Topic, end)
+	defer client.Close()
+	for inUse := false; ; inUse = true {
+		switch group, err := s.group.describe(ctx, client.Client); {
+		case inUse && ctx.Err() != nil:
+			return errInUse
+		case err != nil:
+			return fmt.Errorf("consumer group %s: %w", s.Group(), err)
+		case len(group.Members) == 0:
+			return nil
+		case !inUse:
+			s.group.log.Warnf("A poller holds the cursor. Waiting, since one that has just stopped may keep it for 10 s.")
+		}
+		time.Sleep(250 * time.Millisecond)
 	}
-	share.rows, err = f.open(ctx, cursor)
-	return share, err
 }
-
-type cursorShare struct {
-	*tenure
-	feed  *cursorFeed
-	rows  Rows
-	fence txn.Offset // committed with each cursor, so that the broker checks the generation
-}
-
-func (s *cursorShare) Read(ctx context.Context, limit int) (txn.Chunk, error) {
-	return s.rows.Read(ctx, limit)
-}
-
-func (s *cursorShare) Progress(positions map[txn.Lane]txn.Position) txn.Progress {
-	state := &kgo.Record{Topic: s.feed.Topic, Key: []byte(s.feed.Key), Value: positions[txn.Lane{}].Cursor}
-	return txn.Progress{Member: s.member, Offsets: []txn.Offset{s.fence}, State: state}
-}
-
-func (s *cursorShare) Committed(progress txn.Progress) { s.rows.Committed(progress.State.Value) }
-
-func (s *cursorShare) Close() {
-	s.rows.Close()
-	s.tenure.Close()
-}
-
-// NoRows never has a record.
-type NoRows struct{}
-
-func (NoRows) Read(ctx context.Context, _ int) (txn.Chunk, error) {
-	<-ctx.Done()
-	return txn.Chunk{}, ctx.Err()
-}
-
-// Committed does nothing.
-func (NoRows) Committed([]byte) {}
-
-// Close does nothing.
-func (NoRows) Close() {}

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/telemetry"
 	"github.com/sluice/sluice/internal/txn"
 )
@@ -23,11 +24,11 @@ const (
 	sessionTimeout = 10 * time.Second // what a replica that is gone for good costs the others
 	requestTimeout = 15 * time.Second
 	heartbeatEvery = 500 * time.Millisecond // also how soon a rebalance is noticed
-	twinWithin     = 30 * time.Second       // two replacements this close together are a twin's doing
+	twinWithin     = 30 * time.Second       // to be replaced twice in this time means that another replica has our name
 	discoverEvery  = 3 * time.Second        // new topics and partitions
 )
 
-// group is a replica's membership of a consumer group. Its client fetches nothing: each epoch reads with a client
+// group is a replica's membership of a consumer group. Its client fetches nothing: each attempt reads with a client
 // of its own, so going back to the committed offsets needs no rebalance and leaves no stale record behind.
 type group struct {
 	conn         Connection
@@ -43,19 +44,10 @@ type group struct {
 
 	replacedAt time.Time
 
-	mu      sync.Mutex
-	lease   *lease // nil between generations
-	err     error  // of the group's management, not yet reported
-	changed chan struct{}
-}
-
-// lease is what one generation of the group gave to this replica.
-type lease struct {
-	member     txn.Member
-	partitions map[string][]int32
-	ctx        context.Context // ends when it is revoked
-	revoke     context.CancelFunc
-	users      sync.WaitGroup
+	mu         sync.Mutex
+	assignment *assignment // nil between generations
+	err        error       // of the group's management, not yet reported
+	changed    chan struct{}
 }
 
 // newGroup always joins as a static member, since its instance id is how others tell which transactions are its.
@@ -73,7 +65,7 @@ func (g *group) join(seed string) (err error) {
 	g.client, err = kgo.NewClient(g.conn.Options(append(slices.Clone(g.subscription),
 		kgo.SeedBrokers(append([]string{seed}, g.conn.Seeds...)...),
 		kgo.WithContext(ctx), kgo.ConsumerGroup(g.name), kgo.InstanceID(g.instance), kgo.DisableAutoCommit(),
-		kgo.Balancers(kgo.RoundRobinBalancer()), // eager, so that a generation and a lease are the same thing
+		kgo.Balancers(kgo.RoundRobinBalancer()), // eager, so that each generation has one assignment
 		kgo.SessionTimeout(sessionTimeout), kgo.RebalanceTimeout(sessionTimeout), kgo.HeartbeatInterval(heartbeatEvery),
 		kgo.MetadataMaxAge(discoverEvery), kgo.WithHooks(g),
 		kgo.OnPartitionsAssigned(g.assigned), kgo.OnPartitionsRevoked(g.revoked), kgo.OnPartitionsLost(g.revoked),
@@ -88,26 +80,26 @@ func (g *group) join(seed string) (err error) {
 }
 
 func (g *group) assigned(_ context.Context, client *kgo.Client, partitions map[string][]int32) {
-	l := &lease{member: txn.Member{Group: g.name, Instance: g.instance}, partitions: partitions}
-	l.member.ID, l.member.Generation = client.GroupMetadata()
-	l.ctx, l.revoke = context.WithCancel(context.Background())
-	g.update(func() { g.lease = l })
-	g.tasks.Go(func() { g.abortOrphans(l.ctx, client, false) })
+	a := &assignment{member: member{group: g.name, instance: g.instance}, partitions: partitions}
+	a.member.id, a.member.generation = client.GroupMetadata()
+	a.ctx, a.revoke = context.WithCancel(context.Background())
+	g.update(func() { g.assignment = a })
+	g.tasks.Go(func() { g.abortOrphans(a.ctx, client, false) })
 }
 
-// revoked holds the rebalance up until the epoch has made its last commit, so that its work need not be done again.
+// revoked holds the rebalance up until the session has made its last commit, so that its work need not be done again.
 func (g *group) revoked(context.Context, *kgo.Client, map[string][]int32) {
-	if l := g.takeLease(); l != nil {
-		l.users.Wait()
+	if a := g.takeAssignment(); a != nil {
+		a.users.Wait()
 	}
 }
 
-func (g *group) takeLease() (l *lease) {
-	g.update(func() { l, g.lease = g.lease, nil })
-	if l != nil {
-		l.revoke()
+func (g *group) takeAssignment() (a *assignment) {
+	g.update(func() { a, g.assignment = g.assignment, nil })
+	if a != nil {
+		a.revoke()
 	}
-	return l
+	return a
 }
 
 // OnGroupManageError implements a hook of the client.
@@ -128,22 +120,22 @@ func (g *group) update(change func()) {
 	}
 }
 
-// acquire waits for a lease that the broker still honours. The caller ends its use with users.Done.
-func (g *group) acquire(ctx context.Context) (*lease, error) {
+// acquire waits for an assignment that the broker still honours. The caller ends its use with users.Done.
+func (g *group) acquire(ctx context.Context) (*assignment, error) {
 	g.client.PollFetches(nil) //nolint:staticcheck // a nil context does not wait; this drops the client's copies of past errors
 	for {
 		g.mu.Lock()
-		l, err := g.lease, g.err
+		a, err := g.assignment, g.err
 		g.err = nil
-		if l != nil {
-			l.users.Add(1)
+		if a != nil {
+			a.users.Add(1)
 		}
 		g.mu.Unlock()
-		if l != nil {
-			if err = g.heartbeat(ctx, l); err == nil {
-				return l, nil
+		if a != nil {
+			if err = g.heartbeat(ctx, a); err == nil {
+				return a, nil
 			}
-			l.users.Done()
+			a.users.Done()
 		}
 		switch {
 		case errors.Is(err, kerr.FencedInstanceID):
@@ -159,8 +151,8 @@ func (g *group) acquire(ctx context.Context) (*lease, error) {
 	}
 }
 
-// replaced follows another's joining under this instance id. That may have been a request of our own, or of our
-// predecessor, that arrived late. Such a one does not come back, and a twin does: so the first time, we join again.
+// replaced is called when something else has joined under this instance id. That may have been a late request of our
+// own, or of our predecessor. A late request comes once, and a second replica comes again, so the first time we rejoin.
 func (g *group) replaced(ctx context.Context) error {
 	if g.stays && time.Since(g.replacedAt) < twinWithin {
 		return txn.Fatalf("another replica has joined group %s with the same instance_id, %s: give each its own", g.name, g.instance)
@@ -174,10 +166,10 @@ func (g *group) replaced(ctx context.Context) error {
 	return fmt.Errorf("something else has joined group %s as %s", g.name, g.instance)
 }
 
-// heartbeat keeps a replica that was replaced from starting a producer, which would fence its healthy twin.
-func (g *group) heartbeat(ctx context.Context, l *lease) error {
+// heartbeat keeps a replica that was replaced from starting a producer, which would fence the healthy one.
+func (g *group) heartbeat(ctx context.Context, a *assignment) error {
 	request := kmsg.NewPtrHeartbeatRequest()
-	request.Group, request.Generation, request.MemberID, request.InstanceID = g.name, l.member.Generation, l.member.ID, &g.instance
+	request.Group, request.Generation, request.MemberID, request.InstanceID = g.name, a.member.generation, a.member.id, &g.instance
 	response, err := request.RequestWith(ctx, g.client)
 	if err != nil {
 		return err
@@ -185,9 +177,9 @@ func (g *group) heartbeat(ctx context.Context, l *lease) error {
 	return kerr.ErrorForCode(response.ErrorCode)
 }
 
-// rebalance gives up the lease, and with it the right of any request still on its way to commit an offset.
+// rebalance gives up the assignment, and with it the right of any request still on its way to commit an offset.
 func (g *group) rebalance() {
-	if g.takeLease() != nil {
+	if g.takeAssignment() != nil {
 		g.client.ForceRebalance()
 	}
 }
@@ -196,7 +188,7 @@ func (g *group) close(ctx context.Context) {
 	if g.client == nil {
 		return
 	}
-	g.takeLease()
+	g.takeAssignment()
 	if !g.stays {
 		if _, err := kadm.NewClient(g.client).LeaveGroup(ctx, kadm.LeaveGroup(g.name).InstanceIDs(g.instance)); err != nil {
 			g.log.Debugf("Could not leave group %s: %v", g.name, err)
@@ -208,7 +200,7 @@ func (g *group) close(ctx context.Context) {
 func (g *group) disconnect() {
 	g.quit()
 	g.client.Close()
-	g.takeLease()
+	g.takeAssignment()
 	g.tasks.Wait()
 	g.client = nil
 	g.update(func() { g.err = nil })
@@ -216,7 +208,7 @@ func (g *group) disconnect() {
 
 // CheckInstanceID holds a replica's name to the rule that Kafka's own clients apply, which is that of topic names.
 func CheckInstanceID(id string) error {
-	if id != "" && !txn.LegalTopic(id) {
+	if id != "" && !record.LegalTopic(id) {
 		return fmt.Errorf("%q may hold only letters, digits, dots, underscores and hyphens", id)
 	}
 	return nil

@@ -13,14 +13,14 @@ import (
 	"github.com/sluice/sluice/internal/txn"
 )
 
-// isRefusal says whether an error is about a record itself, so that no retry can help.
-func isRefusal(err error) bool {
+// isRejection says whether an error is about a record itself, so that no retry can help.
+func isRejection(err error) bool {
 	return slices.ContainsFunc([]error{
 		kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.PolicyViolation,
-	}, func(refusal error) bool { return errors.Is(err, refusal) })
+	}, func(rejection error) bool { return errors.Is(err, rejection) })
 }
 
-// isolate finds the records to blame among those that failed together, since a broker refuses a whole batch for one
+// isolate finds the records to blame among those that failed together, since a broker rejects a whole batch for one
 // of them. It offers them again by halves, in transactions that never commit. It gives nil if it finds none.
 func (p *producer) isolate(ctx context.Context, suspects []*txn.Result) error {
 	search := search{producer: p, until: time.Now().Add(p.Timeout / 2)}
@@ -29,10 +29,10 @@ func (p *producer) isolate(ctx context.Context, suspects []*txn.Result) error {
 	}
 	err := search.among(ctx, suspects)
 	if len(search.culprits) > 0 { // what is left to find turns up on the next pass
-		return &txn.Refused{Results: search.culprits}
+		return txn.RejectedResults(search.culprits)
 	}
 	if err == nil && errors.Is(suspects[0].Err, kerr.MessageTooLarge) {
-		p.guessLower(suspects[0].Record.Topic)
+		p.guessLower(suspects[0].Entry.Topic)
 	}
 	return err
 }
@@ -47,21 +47,21 @@ func (s *search) among(ctx context.Context, suspects []*txn.Result) error {
 	if len(s.culprits) > 0 && time.Now().After(s.until) {
 		return nil
 	}
-	var refusal error // the client calls promises one at a time, and before Flush returns
+	var rejection error // the client calls promises one at a time, and before Flush returns
 	for _, suspect := range suspects {
-		s.client.Produce(ctx, new(suspect.Record), func(_ *kgo.Record, err error) { refusal = cmp.Or(refusal, err) })
+		s.client.Produce(ctx, new(suspect.Entry), func(_ *kgo.Record, err error) { rejection = cmp.Or(rejection, err) })
 	}
 	if err := s.client.Flush(ctx); err != nil {
 		return err
 	}
-	if !isRefusal(refusal) {
-		return refusal
+	if !isRejection(rejection) {
+		return rejection
 	}
 	if err := s.restart(ctx); err != nil {
 		return err
 	}
 	if len(suspects) == 1 {
-		suspects[0].Err = refusal
+		suspects[0].Err = txn.Rejectf("rejected", "the broker refused the record for topic %s: %v", suspects[0].Entry.Topic, rejection)
 		s.culprits = append(s.culprits, suspects[0])
 		return nil
 	}

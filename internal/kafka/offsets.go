@@ -3,32 +3,45 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"errors"
+	"encoding/hex"
 	"fmt"
 	"slices"
-	"time"
+	"strings"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/sluice/sluice/internal/txn"
+	"github.com/sluice/sluice/internal/record"
 )
 
-// commitOffsets commits outside of a transaction. A member with no ID stands for an empty group.
-func commitOffsets(ctx context.Context, client *kgo.Client, progress txn.Progress) error {
-	member := progress.Member
+// mark gives the text that is stored beside an offset, so that the offset is never applied to a later topic of the same
+// name. It is a stored format.
+func mark(cluster string, topicID [16]byte) string {
+	return fmt.Sprintf("sluice %s %x", cluster, topicID)
+}
+
+// markedTopic gives the id in a mark. It gives false for a text that is no mark of this cluster.
+func markedTopic(text, cluster string) (id [16]byte, ok bool) {
+	digits, ok := strings.CutPrefix(text, "sluice "+cluster+" ")
+	decoded, err := hex.DecodeString(digits)
+	copy(id[:], decoded)
+	return id, ok && err == nil
+}
+
+// commitOffsets commits outside of a transaction. A member with no id stands for an empty group.
+func commitOffsets(ctx context.Context, client *kgo.Client, m member, positions record.Positions) error {
 	request := kmsg.NewPtrOffsetCommitRequest()
-	request.Group = member.Group
-	if member.ID != "" {
-		request.Generation, request.MemberID, request.InstanceID = member.Generation, member.ID, &member.Instance
+	request.Group = m.group
+	if m.id != "" {
+		request.Generation, request.MemberID, request.InstanceID = m.generation, m.id, &m.instance
 	}
-	for _, offsets := range byTopic(progress.Offsets) {
-		topic := kmsg.OffsetCommitRequestTopic{Topic: offsets[0].Topic, TopicID: offsets[0].TopicID}
-		for _, o := range offsets {
+	for name, partitions := range byTopic(positions) {
+		topic := kmsg.OffsetCommitRequestTopic{Topic: name, TopicID: positions[partitions[0]].TopicID}
+		for _, partition := range partitions {
+			at := positions[partition]
 			topic.Partitions = append(topic.Partitions, kmsg.OffsetCommitRequestTopicPartition{
-				Partition: o.Partition, Offset: o.Offset, LeaderEpoch: o.LeaderEpoch, Metadata: &o.Metadata,
+				Partition: partition.Index, Offset: at.Offset, LeaderEpoch: at.LeaderEpoch, Metadata: new(mark(m.cluster, at.TopicID)),
 			})
 		}
 		request.Topics = append(request.Topics, topic)
@@ -45,84 +58,72 @@ func commitOffsets(ctx context.Context, client *kgo.Client, progress txn.Progres
 	return err
 }
 
-// sendOffsets adds offsets to a transaction, under the generation that their records were read in.
-func (p *producer) sendOffsets(ctx context.Context, progress *txn.Progress) error {
-	member := progress.Member
+// addOffsets adds offsets to the transaction, under the generation that their records were read in.
+func (p *producer) addOffsets(ctx context.Context, m member, positions record.Positions) error {
 	add := kmsg.NewPtrAddOffsetsToTxnRequest()
-	add.TransactionalID, add.ProducerID, add.ProducerEpoch, add.Group = p.id, p.epoch.id, p.epoch.number, member.Group
-	err := whileConcurrent(ctx, func() error {
+	add.TransactionalID, add.ProducerID, add.ProducerEpoch, add.Group = p.id, p.epoch.id, p.epoch.number, m.group
+	// Either request is turned away for as long as the markers of the last transaction are being written.
+	err := retryOn(ctx, kerr.ConcurrentTransactions, func() error {
 		response, err := add.RequestWith(ctx, p.client)
 		if err != nil {
 			return err
 		}
 		return kerr.ErrorForCode(response.ErrorCode)
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		err = retryOn(ctx, kerr.ConcurrentTransactions, func() error { return p.sendOffsets(ctx, m, positions) })
 	}
+	if err != nil {
+		return fmt.Errorf("offsets of group %s: %w", m.group, err)
+	}
+	return nil
+}
+
+func (p *producer) sendOffsets(ctx context.Context, m member, positions record.Positions) error {
 	request := kmsg.NewPtrTxnOffsetCommitRequest()
 	request.TransactionalID, request.ProducerID, request.ProducerEpoch = p.id, p.epoch.id, p.epoch.number
-	request.Group, request.Generation, request.MemberID, request.InstanceID = member.Group, member.Generation, member.ID, &member.Instance
-	for _, offsets := range byTopic(progress.Offsets) {
-		topic := kmsg.TxnOffsetCommitRequestTopic{Topic: offsets[0].Topic, TopicID: offsets[0].TopicID}
-		for _, o := range offsets {
+	request.Group, request.Generation, request.MemberID, request.InstanceID = m.group, m.generation, m.id, &m.instance
+	for name, partitions := range byTopic(positions) {
+		topic := kmsg.TxnOffsetCommitRequestTopic{Topic: name, TopicID: positions[partitions[0]].TopicID}
+		for _, partition := range partitions {
+			at := positions[partition]
 			topic.Partitions = append(topic.Partitions, kmsg.TxnOffsetCommitRequestTopicPartition{
-				Partition: o.Partition, Offset: o.Offset, LeaderEpoch: o.LeaderEpoch, Metadata: &o.Metadata,
+				Partition: partition.Index, Offset: at.Offset, LeaderEpoch: at.LeaderEpoch, Metadata: new(mark(m.cluster, at.TopicID)),
 			})
 		}
 		request.Topics = append(request.Topics, topic)
 	}
-	return whileConcurrent(ctx, func() error {
-		response, err := request.RequestWith(ctx, p.client)
-		if err != nil {
-			return err
-		}
-		for _, topic := range response.Topics {
-			for _, partition := range topic.Partitions {
-				err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
-			}
-		}
+	response, err := request.RequestWith(ctx, p.client)
+	if err != nil {
 		return err
-	})
-}
-
-// whileConcurrent repeats a request that was turned away because the last transaction's markers are being written.
-func whileConcurrent(ctx context.Context, request func() error) error {
-	return retryOn(ctx, kerr.ConcurrentTransactions, request)
-}
-
-// retryOn repeats try, at first after a millisecond, for as long as it fails with passing.
-func retryOn(ctx context.Context, passing error, try func() error) error {
-	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 1.5, MaxInterval: 250 * time.Millisecond}
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		err := try()
-		if err != nil && !errors.Is(err, passing) {
-			err = backoff.Permanent(err)
+	}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
 		}
-		return struct{}{}, err
-	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	}
 	return err
 }
 
-func byTopic(offsets []txn.Offset) map[string][]txn.Offset {
-	topics := map[string][]txn.Offset{}
-	for _, o := range offsets {
-		topics[o.Topic] = append(topics[o.Topic], o)
+func byTopic(positions record.Positions) map[string][]record.Partition {
+	topics := map[string][]record.Partition{}
+	for partition := range positions {
+		topics[partition.Topic] = append(topics[partition.Topic], partition)
 	}
 	return topics
 }
 
 // stableOffsets reads the committed offsets of some partitions. While a transaction that may yet move one of them
-// is open, it fails with UNSTABLE_OFFSET_COMMIT.
-func stableOffsets(ctx context.Context, client *kgo.Client, group string, partitions map[string][]int32, meta metadata) (map[txn.Lane]txn.Offset, error) {
-	offsets := map[txn.Lane]txn.Offset{}
-	if len(partitions) == 0 { // which would ask for all
-		return offsets, nil
+// is open, it fails with UNSTABLE_OFFSET_COMMIT. An offset with no mark is taken to be of the topic as it is now.
+func stableOffsets(ctx context.Context, client *kgo.Client, group string, partitions map[string][]int32, meta Metadata) (record.Positions, error) {
+	positions := record.Positions{}
+	if len(partitions) == 0 { // The request would ask for all of them.
+		return positions, nil
 	}
 	asked := kmsg.NewOffsetFetchRequestGroup()
 	asked.Group = group
-	for topic, ids := range partitions {
-		asked.Topics = append(asked.Topics, kmsg.OffsetFetchRequestGroupTopic{Topic: topic, TopicID: meta.topics[topic].id, Partitions: slices.Clone(ids)})
+	for topic, indexes := range partitions {
+		asked.Topics = append(asked.Topics, kmsg.OffsetFetchRequestGroupTopic{Topic: topic, TopicID: meta.Topics[topic].ID, Partitions: slices.Clone(indexes)})
 	}
 	request := kmsg.NewPtrOffsetFetchRequest()
 	request.RequireStable, request.Groups = true, []kmsg.OffsetFetchRequestGroup{asked}
@@ -135,23 +136,23 @@ func stableOffsets(ctx context.Context, client *kgo.Client, group string, partit
 		for _, topic := range answer.Topics {
 			for _, p := range topic.Partitions {
 				err = cmp.Or(err, kerr.ErrorForCode(p.ErrorCode))
-				o := txn.Offset{Lane: txn.Lane{Topic: topic.Topic, Partition: p.Partition}, Position: txn.Position{Offset: p.Offset, LeaderEpoch: p.LeaderEpoch}}
-				if p.Metadata != nil {
-					o.Metadata = *p.Metadata
+				at := record.Position{Offset: p.Offset, LeaderEpoch: p.LeaderEpoch, TopicID: meta.Topics[topic.Topic].ID}
+				if id, marked := markedTopic(*cmp.Or(p.Metadata, new("")), meta.Cluster); marked {
+					at.TopicID = id
 				}
-				offsets[o.Lane] = o
+				positions[record.Partition{Topic: topic.Topic, Index: p.Partition}] = at
 			}
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	for topic, ids := range partitions { // one left out must not pass for one that was never committed
-		for _, id := range ids {
-			if _, answered := offsets[txn.Lane{Topic: topic, Partition: id}]; !answered {
-				return nil, fmt.Errorf("the broker gave no answer for %s:%d", topic, id)
+	for topic, indexes := range partitions { // One that is left out must not pass for one that was never committed.
+		for _, index := range indexes {
+			if _, answered := positions[record.Partition{Topic: topic, Index: index}]; !answered {
+				return nil, fmt.Errorf("the broker gave no answer for %s:%d", topic, index)
 			}
 		}
 	}
-	return offsets, nil
+	return positions, nil
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/sluice/sluice/internal/txn"
+	"github.com/sluice/sluice/internal/record"
 )
 
 // abortOrphans aborts the open transactions of replicas that have left the group and, with own, of this replica's
-// past. Until then they hold up every reader of their topics. It only saves time: the broker would abort them
+// earlier producers. Until then they hold up every reader of their topics. It only saves time: the broker would abort them
 // after their timeout, and their commits are refused anyway.
 func (g *group) abortOrphans(ctx context.Context, client *kgo.Client, own bool) {
 	ctx, cancel := context.WithTimeout(ctx, 4*time.Second)
@@ -25,7 +25,7 @@ func (g *group) abortOrphans(ctx context.Context, client *kgo.Client, own bool) 
 	defer enough()
 	// In this order: whoever had a transaction open and is no member afterwards has left.
 	open, _ := kadm.NewClient(client).ListTransactions(listing, nil, []string{"Ongoing"}) // what the brokers that are up have said
-	ids := slices.DeleteFunc(open.TransactionalIDs(), func(id string) bool { return !strings.Contains(id, txn.IDSuffix(g.name, "")) })
+	ids := slices.DeleteFunc(open.TransactionalIDs(), func(id string) bool { return !strings.Contains(id, IDSuffix(g.name, "")) })
 	if len(ids) == 0 {
 		return
 	}
@@ -35,7 +35,7 @@ func (g *group) abortOrphans(ctx context.Context, client *kgo.Client, own bool) 
 	}
 	for _, id := range ids {
 		owns := func(m kadm.DescribedGroupMember) bool {
-			return m.InstanceID != nil && (!own || *m.InstanceID != g.instance) && strings.HasSuffix(id, txn.IDSuffix(g.name, *m.InstanceID))
+			return m.InstanceID != nil && (!own || *m.InstanceID != g.instance) && strings.HasSuffix(id, IDSuffix(g.name, *m.InstanceID))
 		}
 		if slices.ContainsFunc(described.Members, owns) {
 			continue
@@ -60,8 +60,8 @@ func (g *group) describe(ctx context.Context, client *kgo.Client) (kadm.Describe
 	return groups[g.name], groups[g.name].Err
 }
 
-// readBack gives the offsets of a lease's partitions once no earlier transaction can move them any more.
-func (g *group) readBack(ctx context.Context, client *kgo.Client, partitions map[string][]int32, meta metadata) (offsets map[txn.Lane]txn.Offset, err error) {
+// readBack gives the offsets of some partitions once no earlier transaction can move them any more.
+func (g *group) readBack(ctx context.Context, client *kgo.Client, partitions map[string][]int32, meta Metadata) (offsets record.Positions, err error) {
 	var aborted time.Time
 	err = retryOn(ctx, kerr.UnstableOffsetCommit, func() error {
 		offsets, err = stableOffsets(ctx, client, g.name, partitions, meta)

@@ -41,12 +41,6 @@ func (p *Peeker) Topics(ctx context.Context) ([]string, error) {
 	return topics.Names(), err
 }
 
-// Cluster gives the cluster's id.
-func (p *Peeker) Cluster(ctx context.Context) (string, error) {
-	meta, err := readMetadata(ctx, p.client, []string{})
-	return meta.cluster, err
-}
-
 // Last gives up to n of a topic's newest committed records, oldest first.
 func (p *Peeker) Last(ctx context.Context, topic string, n int) ([]*kgo.Record, error) {
 	logs, err := p.logs(ctx, topic)

@@ -18,36 +18,30 @@ import (
 	"github.com/sluice/sluice/internal/txn"
 )
 
-var recordsOut = telemetry.Declare(telemetry.KindCounter, "sluice_kafka_records_out_total", "Records committed to a topic, dead letters among them.", "topic")
+var (
+	recordsOut = telemetry.Declare(telemetry.KindCounter, "sluice_kafka_records_out_total", "Records committed to a topic, dead letters among them.", "topic")
+	commits    = telemetry.Declare(telemetry.KindCounter, "sluice_kafka_commits_total", "Transactions committed.")
+	commitTime = telemetry.Declare(telemetry.KindTimer, "sluice_kafka_commit_seconds", "Time to flush and commit a transaction.")
+	aborts     = telemetry.Declare(telemetry.KindCounter, "sluice_kafka_aborts_total", "Transactions given up. Their records are read again.")
+	abortTime  = telemetry.Declare(telemetry.KindTimer, "sluice_kafka_abort_seconds", "Time to give up a transaction.")
+)
 
-// Producers starts the transactional producers of one output.
-type Producers struct {
-	Connection
-	Compression   kgo.Opt // one of Compressions
-	Linger        time.Duration
-	MaxBatchBytes int // whatever a topic allows
-	Timeout       time.Duration
-	Log           telemetry.Logger
-	Meter         *telemetry.Meter
-
-	guesses sync.Map // topic → int, the size limit assumed of a topic whose settings are hidden
-}
-
-// producer implements txn.Producer.
+// producer writes transactions under one transactional id. After any error, it is only closed.
 type producer struct {
-	*Producers
-	id      string
-	client  *dialed
-	cluster string
-	limits  sync.Map // topic → int, the batch size that the client was told and will keep
+	*Output
+	id          string
+	client      *dialed
+	cluster     string
+	batchLimits sync.Map         // topic → int, the batch size that the client was told and will keep
+	jobMeter    *telemetry.Meter // counts transactions, which belong to no single output
 
 	epoch producerEpoch // under which the open transaction began
 	open  bool
 
-	mu      sync.Mutex
-	written map[string]int64 // records by topic, in the open transaction
-	err     error            // the first, of the open transaction
-	refused []*txn.Result    // those that went down with a refused batch
+	mu       sync.Mutex
+	written  map[string]int64 // records by topic, in the open transaction
+	err      error            // the first, of the open transaction
+	suspects []*txn.Result    // those that failed with a rejected record batch
 }
 
 type producerEpoch struct {
@@ -55,15 +49,15 @@ type producerEpoch struct {
 	number int16
 }
 
-// Connect gives a producer that has fenced every earlier one of that id, and aborted what they left open.
-func (ps *Producers) Connect(ctx context.Context, transactionalID string) (txn.Producer, error) {
+// startProducer gives a producer that has fenced every earlier one of that id, and aborted what they left open.
+func (o *Output) startProducer(ctx context.Context, transactionalID string, jobMeter *telemetry.Meter) (*producer, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	p := &producer{Producers: ps, id: transactionalID, written: map[string]int64{}}
-	client, err := ps.dial(ctx,
-		kgo.TransactionalID(transactionalID), kgo.TransactionTimeout(ps.Timeout),
+	p := &producer{Output: o, id: transactionalID, jobMeter: jobMeter, written: map[string]int64{}}
+	client, err := o.dial(ctx,
+		kgo.TransactionalID(transactionalID), kgo.TransactionTimeout(o.Timeout),
 		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
-		ps.Compression, kgo.ProducerLinger(ps.Linger),
+		o.Compression, kgo.ProducerLinger(o.Linger),
 		kgo.ProducerBatchMaxBytesFn(p.batchBytes), kgo.RecordPartitioner(partitioner{}),
 		kgo.MaxBufferedRecords(math.MaxInt32), // the coordinator bounds what is in flight
 		kgo.MetadataMaxAge(time.Minute),       // so that keys follow added partitions
@@ -73,22 +67,20 @@ func (ps *Producers) Connect(ctx context.Context, transactionalID string) (txn.P
 		return nil, err
 	}
 	p.client = client
-	meta, err := readMetadata(ctx, client.Client, []string{})
-	p.cluster = meta.cluster
+	meta, err := ReadMetadata(ctx, client.Client, []string{})
+	p.cluster = meta.Cluster
 	if err == nil {
 		_, err = p.currentEpoch(ctx)
 	}
 	if err != nil {
 		p.client.Close()
 		if errors.Is(err, kerr.InvalidTransactionTimeout) {
-			return nil, txn.Fatalf("a transaction_timeout of %s is more than the brokers allow (transaction.max.timeout.ms): lower it", ps.Timeout)
+			return nil, txn.Fatalf("a transaction_timeout of %s is more than the brokers allow (transaction.max.timeout.ms): lower it", o.Timeout)
 		}
 		return nil, fmt.Errorf("transactional id %s: %w", transactionalID, err)
 	}
 	return p, nil
 }
-
-func (p *producer) Cluster() string { return p.cluster }
 
 func (p *producer) currentEpoch(ctx context.Context) (e producerEpoch, err error) {
 	e.id, e.number, err = p.client.ProducerID(ctx)
@@ -107,7 +99,8 @@ func (p *producer) begin(ctx context.Context) (err error) {
 	return err
 }
 
-func (p *producer) Produce(ctx context.Context, results []txn.Result, done func()) error {
+// produce adds results to the transaction, and calls done once the client holds them no more.
+func (p *producer) produce(ctx context.Context, results []txn.Result, done func()) error {
 	if err := p.begin(ctx); err != nil {
 		return err
 	}
@@ -126,7 +119,7 @@ func (p *producer) Produce(ctx context.Context, results []txn.Result, done func(
 		}
 	}
 	for i := range results {
-		p.client.Produce(context.Background(), &results[i].Record, promise)
+		p.client.Produce(context.Background(), &results[i].Entry, promise)
 	}
 	return nil
 }
@@ -134,7 +127,7 @@ func (p *producer) Produce(ctx context.Context, results []txn.Result, done func(
 func indexByRecord(results []txn.Result) map[*kgo.Record]*txn.Result {
 	index := make(map[*kgo.Record]*txn.Result, len(results))
 	for i := range results {
-		index[&results[i].Record] = &results[i]
+		index[&results[i].Entry] = &results[i]
 	}
 	return index
 }
@@ -143,12 +136,12 @@ func indexByRecord(results []txn.Result) map[*kgo.Record]*txn.Result {
 func (p *producer) fail(result txn.Result, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if isRefusal(err) && result.Source != nil {
+	if isRejection(err) && result.Original != nil {
 		result.Err = err
-		p.refused = append(p.refused, &result)
+		p.suspects = append(p.suspects, &result)
 	}
 	if p.err == nil {
-		p.err = fmt.Errorf("writing to topic %s: %w", result.Record.Topic, err)
+		p.err = fmt.Errorf("writing to topic %s: %w", result.Entry.Topic, err)
 	}
 }
 
@@ -159,13 +152,25 @@ func (p *producer) OnProduceBatchWritten(_ kgo.BrokerMetadata, topic string, _ i
 	p.written[topic] += int64(batch.NumRecords)
 }
 
-func (p *producer) Commit(ctx context.Context, progress *txn.Progress) error {
+// commit flushes the transaction, lets addPositions add to it unless that is nil, and commits it. Only a
+// txn.RejectedResults proves that nothing committed.
+func (p *producer) commit(ctx context.Context, addPositions func(context.Context) error) error {
+	began := time.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, p.Timeout, fmt.Errorf("no answer within the transaction_timeout of %s", p.Timeout))
 	defer cancel()
-	if err := p.commit(ctx, progress); err != nil {
+	err := p.flush(ctx)
+	if err == nil && addPositions != nil {
+		err = addPositions(ctx)
+	}
+	if err == nil {
+		err = p.end(ctx)
+	}
+	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	p.open = false
+	p.jobMeter.Observe(commits, 1)
+	p.jobMeter.Observe(commitTime, int64(time.Since(began)))
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for topic, records := range p.written {
@@ -175,25 +180,20 @@ func (p *producer) Commit(ctx context.Context, progress *txn.Progress) error {
 	return nil
 }
 
-func (p *producer) commit(ctx context.Context, progress *txn.Progress) error {
-	var state []txn.Result
-	if progress != nil && progress.State != nil {
-		state = []txn.Result{{Record: *progress.State}}
-		if err := p.Produce(ctx, state, func() {}); err != nil {
-			return err
-		}
-	}
-	if err := p.flush(ctx); err != nil {
+func (p *producer) flush(ctx context.Context) error {
+	if err := p.client.Flush(ctx); err != nil {
 		return err
 	}
-	if state != nil {
-		progress.Offsets[0].Offset = state[0].Record.Offset + 1
+	p.mu.Lock()
+	suspects, err := p.suspects, p.err
+	p.mu.Unlock()
+	if len(suspects) > 0 {
+		return cmp.Or(p.isolate(ctx, suspects), err)
 	}
-	if progress != nil {
-		if err := p.sendOffsets(ctx, progress); err != nil {
-			return fmt.Errorf("offsets of group %s: %w", progress.Member.Group, err)
-		}
-	}
+	return err
+}
+
+func (p *producer) end(ctx context.Context) error {
 	// After some errors the client takes a new epoch by itself, which aborts what was produced until then.
 	if now, err := p.currentEpoch(ctx); err != nil || now != p.epoch {
 		return cmp.Or(err, errors.New("the broker ended the transaction"))
@@ -201,29 +201,20 @@ func (p *producer) commit(ctx context.Context, progress *txn.Progress) error {
 	return p.client.EndTransaction(ctx, kgo.TryCommit)
 }
 
-func (p *producer) flush(ctx context.Context) error {
-	if err := p.client.Flush(ctx); err != nil {
-		return err
+// close aborts an open transaction by asking for the epoch after its own. Unlike a plain abort, that also shuts out
+// requests that are still on their way. Unlike a new producer, it leaves alone a successor that has the id by now.
+func (p *producer) close(ctx context.Context) {
+	defer p.client.Close()
+	if !p.open {
+		return
 	}
-	p.mu.Lock()
-	refused, err := p.refused, p.err
-	p.mu.Unlock()
-	if len(refused) > 0 {
-		return cmp.Or(p.isolate(ctx, refused), err)
+	began := time.Now()
+	request := kmsg.NewPtrInitProducerIDRequest()
+	request.TransactionalID, request.TransactionTimeoutMillis = &p.id, int32(p.Timeout.Milliseconds())
+	request.ProducerID, request.ProducerEpoch = p.epoch.id, p.epoch.number
+	if _, err := request.RequestWith(ctx, p.client); err != nil {
+		p.Log.Debugf("Could not abort transaction %s: %v", p.id, err)
 	}
-	return err
-}
-
-// Close aborts by moving on from its own epoch. Unlike an abort marker, that also shuts out requests still on their
-// way; unlike a new producer, it leaves alone a successor that has the id by now.
-func (p *producer) Close(ctx context.Context) {
-	if p.open {
-		request := kmsg.NewPtrInitProducerIDRequest()
-		request.TransactionalID, request.TransactionTimeoutMillis = &p.id, int32(p.Timeout.Milliseconds())
-		request.ProducerID, request.ProducerEpoch = p.epoch.id, p.epoch.number
-		if _, err := request.RequestWith(ctx, p.client); err != nil {
-			p.Log.Debugf("Could not abort transaction %s: %v", p.id, err)
-		}
-	}
-	p.client.Close()
+	p.jobMeter.Observe(aborts, 1)
+	p.jobMeter.Observe(abortTime, int64(time.Since(began)))
 }

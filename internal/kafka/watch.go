@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/telemetry"
 	"github.com/sluice/sluice/internal/txn"
 )
@@ -19,47 +20,44 @@ var lag = telemetry.Declare(telemetry.KindGauge, "sluice_kafka_lag", "Offsets be
 const watchEvery = 2 * time.Second
 
 // watch asks the cluster what fetches cannot tell, least of all while the pipeline is held up and none is sent:
-// how far behind the share is, and whether its topics are still the same ones.
-func (s *fetcher) watch() {
-	checked := false
+// how far behind the reader is, and whether its topics are still the same ones.
+func (f *fetcher) watch() {
+	f.mu.Lock()
+	partitions := slices.Collect(maps.Keys(f.committed))
+	f.mu.Unlock()
 	for {
 		select {
-		case <-s.watching.Done():
+		case <-f.watching.Done():
 			return
 		case <-time.After(watchEvery):
 		}
-		meta, err := s.feed.existing(s.watching, s.client)
+		meta, err := f.consumer.existing(f.watching, f.client.Client)
 		if err != nil {
-			continue // the group's heartbeat reports a cluster that is down
+			continue // The group's heartbeat reports a cluster that is down.
 		}
-		for topic, ids := range s.lease.partitions {
-			was, is := s.meta.topics[topic], meta.topics[topic]
-			if was.id != is.id {
-				s.unwatch(fmt.Errorf("source topic %s has been deleted or recreated", topic))
-			}
-			if slices.ContainsFunc(ids, func(id int32) bool { return was.partitions <= int(id) && int(id) < is.partitions }) {
-				s.unwatch(fmt.Errorf("source topic %s has partitions that a broker did not know of at first", topic))
+		for _, partition := range partitions {
+			if topic := partition.Topic; f.meta.Topics[topic].ID != meta.Topics[topic].ID {
+				f.unwatch(fmt.Errorf("source topic %s has been deleted or recreated", topic))
 			}
 		}
-		s.measureLag(s.watching)
-		checked = checked || s.checkAssignment()
+		f.measureLag(f.watching)
 	}
 }
 
 // measureLag gives 0 for the topics that other replicas read, so that a sum over all replicas is right.
-func (s *fetcher) measureLag(ctx context.Context) {
+func (f *fetcher) measureLag(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, watchEvery)
 	defer cancel()
-	s.feed.lagAt = time.Now()
-	s.mu.Lock()
-	committed := maps.Clone(s.committed)
-	s.mu.Unlock()
+	f.consumer.lagAt = time.Now()
+	f.mu.Lock()
+	committed := maps.Clone(f.committed)
+	f.mu.Unlock()
 	lags := map[string]int64{}
-	for lane := range committed {
-		lags[lane.Topic] = 0
+	for partition := range committed {
+		lags[partition.Topic] = 0
 	}
 	var starts, ends kadm.ListedOffsets
-	if admin, topics := kadm.NewClient(s.client), slices.Collect(maps.Keys(lags)); len(topics) > 0 {
+	if admin, topics := kadm.NewClient(f.client.Client), slices.Collect(maps.Keys(lags)); len(topics) > 0 {
 		var err error
 		if ends, err = admin.ListCommittedOffsets(ctx, topics...); err != nil {
 			return
@@ -68,71 +66,40 @@ func (s *fetcher) measureLag(ctx context.Context) {
 			starts, _ = admin.ListStartOffsets(ctx, topics...)
 		}
 	}
-	for lane, offset := range committed {
-		lags[lane.Topic] += max(0, ends[lane.Topic][lane.Partition].Offset-max(offset, starts[lane.Topic][lane.Partition].Offset))
+	for partition, offset := range committed {
+		lags[partition.Topic] += max(0, ends[partition.Topic][partition.Index].Offset-max(offset, starts[partition.Topic][partition.Index].Offset))
 	}
-	for topic := range s.feed.ids {
-		s.feed.Meter.Observe(lag, lags[topic], topic)
+	for topic := range f.meta.Topics {
+		f.consumer.lagging[topic] = struct{}{}
 	}
-}
-
-// checkAssignment asks for a rebalance if a partition has no reader. A static member that restarts gets its old
-// partitions back unasked, even if its config now names more topics. It says whether it could tell.
-func (s *fetcher) checkAssignment() bool {
-	described, err := s.group.describe(s.watching, s.client)
-	if err != nil || described.State != "Stable" {
-		return false
+	for topic := range f.consumer.lagging { // A topic that has gone must not keep its last value.
+		f.consumer.Meter.Observe(lag, lags[topic], topic)
 	}
-	assigned := described.AssignedPartitions()
-	for name, topic := range s.meta.topics {
-		if len(assigned[name]) < topic.partitions {
-			s.group.client.ForceRebalance()
-			break
-		}
-	}
-	return true
-}
-
-// noteRecreated has the group's client forget the topics that are no longer the ones it knows.
-func (f *topics) noteRecreated(meta metadata) error {
-	var recreated []string
-	for name, topic := range meta.topics {
-		if id, known := f.ids[name]; known && id != topic.id {
-			recreated = append(recreated, name)
-		}
-		f.ids[name] = topic.id
-	}
-	if len(recreated) == 0 {
-		return nil
-	}
-	f.group.client.PurgeTopicsFromConsuming(recreated...)
-	f.group.client.AddConsumeTopics(recreated...)
-	return fmt.Errorf("source topics %v have been recreated, and are read from their start", recreated)
 }
 
 // outOfRange goes on after records that retention has deleted, since waiting would only lose more.
-func (s *fetcher) outOfRange(lane txn.Lane) error {
-	ctx, cancel := context.WithTimeout(s.watching, requestTimeout)
+func (f *fetcher) outOfRange(partition record.Partition) error {
+	ctx, cancel := context.WithTimeout(f.watching, requestTimeout)
 	defer cancel()
-	admin := kadm.NewClient(s.client)
-	starts, startErr := admin.ListStartOffsets(ctx, lane.Topic)
-	ends, endErr := admin.ListEndOffsets(ctx, lane.Topic)
-	meta, metaErr := readMetadata(ctx, s.client, []string{lane.Topic})
-	start, end, at := starts[lane.Topic][lane.Partition], ends[lane.Topic][lane.Partition], s.next[lane]
+	admin := kadm.NewClient(f.client.Client)
+	starts, startErr := admin.ListStartOffsets(ctx, partition.Topic)
+	ends, endErr := admin.ListEndOffsets(ctx, partition.Topic)
+	meta, metaErr := ReadMetadata(ctx, f.client.Client, []string{partition.Topic})
+	start, end, at := starts[partition.Topic][partition.Index], ends[partition.Topic][partition.Index], f.next[partition]
 	switch err := cmp.Or(startErr, endErr, metaErr, start.Err, end.Err); {
 	case err != nil:
-		return fmt.Errorf("offset %d of %s is out of range: %w", at, lane, err)
-	case meta.topics[lane.Topic].id != s.meta.topics[lane.Topic].id:
-		return fmt.Errorf("source topic %s has been deleted or recreated", lane.Topic)
+		return fmt.Errorf("offset %d of %s is out of range: %w", at, partition, err)
+	case meta.Topics[partition.Topic].ID != f.meta.Topics[partition.Topic].ID:
+		return fmt.Errorf("source topic %s has been deleted or recreated", partition.Topic)
 	case at > end.Offset:
 		return txn.Fatalf("group %s is at offset %d of %s, which ends at %d: the topic has lost records or was recreated. Reset the group's offset to where reading should go on",
-			s.member.Group, at, lane, end.Offset)
+			f.consumer.Group, at, partition, end.Offset)
 	case at >= start.Offset || at == unread:
-		return fmt.Errorf("offset %d of %s was out of range for a moment", at, lane)
+		return fmt.Errorf("offset %d of %s was out of range for a moment", at, partition)
 	}
-	s.feed.Log.Errorf("Offsets %d to %d of %s were out of range: they were deleted before they were read. Reading goes on at %d", at, start.Offset-1, lane, start.Offset)
-	s.feed.Meter.Observe(skipped, start.Offset-at, lane.Topic)
-	s.client.RemoveConsumePartitions(map[string][]int32{lane.Topic: {lane.Partition}})
-	s.Resume(lane, txn.Position{Offset: start.Offset, LeaderEpoch: -1})
+	f.consumer.Log.Errorf("Offsets %d to %d of %s were out of range: they were deleted before they were read. Reading goes on at %d", at, start.Offset-1, partition, start.Offset)
+	f.consumer.Meter.Observe(skipped, start.Offset-at, partition.Topic)
+	f.client.RemoveConsumePartitions(map[string][]int32{partition.Topic: {partition.Index}})
+	f.Resume(partition, record.Position{Offset: start.Offset, LeaderEpoch: -1})
 	return nil
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/sluice/sluice/internal/poll"
 	"github.com/sluice/sluice/internal/poll/dberr"
 	"github.com/sluice/sluice/internal/record"
-	"github.com/sluice/sluice/internal/snapshot/snapshottest"
 	"github.com/sluice/sluice/internal/telemetry"
+	"github.com/sluice/sluice/tests/fakes"
 )
 
 // script is a source whose n-th poll, from 0, does what a test says.
@@ -46,7 +46,7 @@ func play(t *testing.T, interval string, length time.Duration, poller *poll.Poll
 ) (o outcome) {
 	synctest.Test(t, func(t *testing.T) {
 		var err error
-		source, log := &script{step: step, began: time.Now()}, &snapshottest.Log{}
+		source, log := &script{step: step, began: time.Now()}, &fakes.Log{}
 		poller.Schedule, err = poll.ParseSchedule(interval)
 		require.NoError(t, err)
 		o.peaks = map[string]int64{}

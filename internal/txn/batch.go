@@ -12,38 +12,29 @@ import (
 // Batch is a chunk on its way through the pipeline.
 type Batch struct {
 	Chunk
-	epoch *epoch
-	gated bool // the process was not ready when it was sent, so its time says nothing of its records
+	attempt *attempt
 
 	mu      sync.Mutex
 	results []Result
 	staged  bool // an output has seen it, if only to stage nothing
 
-	// The machine's.
+	// These fields belong to the machine.
 	cost   int // bytes counted against the window
 	sentAt time.Time
 	state  batchState
-	nacked error
+	nacked bool
 }
 
 type batchState int
 
 const (
 	inPipeline batchState = iota
-	acked                 // or nacked
-	void                  // it will never be written: the epoch is ending, or it follows a record at which its lane waits
+	answered              // acked or nacked
+	discarded             // never to be written: the attempt is ending, or an earlier record of its partition must wait
 )
 
-type batchKey struct{}
-
-// Context is what the batch's messages must carry. It ends with the epoch, when their results are wanted no more.
-func (b *Batch) Context() context.Context { return context.WithValue(b.epoch.ctx, batchKey{}, b) }
-
-// BatchOf gives the batch that a message's context belongs to, or nil if no coordinator read it.
-func BatchOf(ctx context.Context) *Batch {
-	b, _ := ctx.Value(batchKey{}).(*Batch)
-	return b
-}
+// Context ends with the attempt, when the batch's results are no longer wanted.
+func (b *Batch) Context() context.Context { return b.attempt.ctx }
 
 // Stage takes results over, to be written once the batch is acked.
 func (b *Batch) Stage(results []Result) {
@@ -58,12 +49,12 @@ func (b *Batch) Stage(results []Result) {
 }
 
 // Ack says that every result of the batch is staged or, with an error, that the batch must be read again.
-func (b *Batch) Ack(err error) { b.epoch.ack(b, err) }
+func (b *Batch) Ack(err error) { b.attempt.ack(b, err) }
 
-func sourcesCost(sources []*record.Entry) int {
-	cost := len(sources) * int(unsafe.Sizeof(record.Entry{})+unsafe.Sizeof(record.Record{}))
-	for _, source := range sources {
-		cost += payloadSize(source)
+func entriesCost(entries []*record.Entry) int {
+	cost := len(entries) * int(unsafe.Sizeof(record.Entry{})+unsafe.Sizeof(record.Record{}))
+	for _, entry := range entries {
+		cost += record.Size(entry)
 	}
 	return cost
 }
@@ -71,15 +62,7 @@ func sourcesCost(sources []*record.Entry) int {
 func resultsCost(results []Result) int {
 	cost := len(results) * int(unsafe.Sizeof(Result{}))
 	for i := range results {
-		cost += len(results[i].Record.Value)
+		cost += len(results[i].Entry.Value)
 	}
 	return cost
-}
-
-func payloadSize(r *record.Entry) int {
-	size := len(r.Key) + len(r.Value)
-	for _, header := range r.Headers {
-		size += len(header.Key) + len(header.Value)
-	}
-	return size
 }

@@ -3,62 +3,65 @@ package txn
 import (
 	"context"
 	"errors"
-	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/sluice/sluice/internal/host"
 	"github.com/sluice/sluice/internal/telemetry"
 )
 
 // DefaultMaxBatchRecords keeps a batch within the CPU's cache.
 const DefaultMaxBatchRecords = 500
 
-// defaultWindow is some 15 ms of work. More only gives the garbage collector more to scan.
-func defaultWindow() int { return min(4+4*runtime.GOMAXPROCS(0), 64) << 20 }
+// closeTimeout keeps a stop short. An abort that does not get through is left to the next session.
+const closeTimeout = 300 * time.Millisecond
+
+// Limits bound what a coordinator holds. A zero is the default.
+type Limits struct {
+	MaxBatchRecords  int
+	MaxBufferedBytes int // of records and results, from reading until the sink has them
+}
 
 // Config holds the settings of a Coordinator.
 type Config struct {
-	Feed             Feed
-	Output           *Output // needed if the feed's progress has State; otherwise learned from the results
-	MaxBatchRecords  int
-	MaxBufferedBytes int  // of records and results, between reading and the broker's ack; 0 goes by the cores
-	AtLeastOnce      bool // offsets commit after the transaction, not in it
-	Packed           bool // no processor can drop a batch, so each must be staged
-	Log              telemetry.Logger
-	Meter            *telemetry.Meter
+	Job    string // names whose records these are, in their dead letters
+	Source Source
+	Sink   Sink
+	Limits
+	// AllStaged says that no output writes by itself. Only then may a partition have several batches in the pipeline,
+	// where they can overtake each other: the coordinator puts staged results back in order.
+	AllStaged bool
+	Packed    bool // no processor can drop a batch, so each must reach an output
+	Log       telemetry.Logger
+	Meter     *telemetry.Meter
 }
 
 // ErrStopped is what Next gives once the coordinator has stopped.
 var ErrStopped = errors.New("the coordinator has stopped")
 
-// Coordinator reads a feed and commits what outputs make of it.
+// Coordinator reads a source, and commits to a sink what the outputs make of it.
 type Coordinator struct {
 	conf    Config
-	report  *report
-	pace    *pace
 	writer  *writer
+	pace    *pace
 	backOff *backoff.ExponentialBackOff
 	batches chan *Batch
+	awaited atomic.Value // a string
+
 	stop    context.CancelFunc
 	done    chan struct{}
+	failure error // set before done is closed
 }
 
-func newCoordinator(conf Config) *Coordinator {
+// Start starts a coordinator, which takes the sink over.
+func Start(conf Config) *Coordinator {
 	c := &Coordinator{
-		conf: conf, report: newReport(conf.Log, conf.Meter), pace: newPace(conf.MaxBatchRecords),
-		backOff: &backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, RandomizationFactor: 0.2, Multiplier: 2, MaxInterval: lastRetry},
+		conf: conf, writer: newWriter(conf.Job, conf.Log, conf.Meter), pace: newPace(conf.Limits),
+		backOff: &backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, RandomizationFactor: 0.2, Multiplier: 2, MaxInterval: longestPause},
 		batches: make(chan *Batch), done: make(chan struct{}),
 	}
-	c.writer = newWriter(c.report, conf.Output)
-	c.writer.job, c.writer.isSource, c.writer.bridging = conf.Feed.Job(), conf.Feed.Reads, conf.AtLeastOnce
-	return c
-}
-
-// Start starts a coordinator, which takes the feed over.
-func Start(conf Config) *Coordinator {
-	c := newCoordinator(conf)
+	c.awaited.Store("the committed positions")
 	var running context.Context
 	running, c.stop = context.WithCancel(context.Background())
 	go c.run(running)
@@ -69,7 +72,7 @@ func Start(conf Config) *Coordinator {
 func (c *Coordinator) Next(ctx context.Context) (*Batch, error) {
 	select {
 	case b := <-c.batches:
-		b.sentAt, b.gated = time.Now(), len(host.Holds()) > 0
+		b.sentAt = time.Now()
 		return b, nil
 	case <-c.done:
 		return nil, ErrStopped
@@ -78,27 +81,28 @@ func (c *Coordinator) Next(ctx context.Context) (*Batch, error) {
 	}
 }
 
-// Stop has the coordinator commit its finished work and abort the rest. It gives a channel that closes after that.
-func (c *Coordinator) Stop() <-chan struct{} {
-	c.stop()
-	return c.done
+// Awaited says why the source or the sink is not open, and is empty while both are.
+func (c *Coordinator) Awaited() string { return c.awaited.Load().(string) }
+
+// Stop has the coordinator commit its finished work and abort the rest. It does not wait for that.
+func (c *Coordinator) Stop() { c.stop() }
+
+// Wait waits until the coordinator has stopped, and gives the Fatal that stopped it, if one did.
+func (c *Coordinator) Wait() error {
+	<-c.done
+	return c.failure
 }
 
 func (c *Coordinator) run(running context.Context) {
 	defer close(c.done)
-	defer c.close()
-	c.report.opened(errors.New("connecting to Kafka"))
-	defer c.report.opened(nil)
+	defer closeInTime(c.conf.Sink.Close)
 	for running.Err() == nil {
-		err := c.runShare(running)
+		err := c.runAttempt(running)
 		if _, fatal := errors.AsType[Fatal](err); fatal {
-			c.conf.Log.Errorf("Stopping: %v", err)
-			host.Fail(err)
+			c.failure = err
 			return
 		}
-		if _, waits := errors.AsType[waitError](err); !waits {
-			c.report.epochEnded(err)
-		}
+		c.writer.report.attemptEnded(err)
 		if err != nil {
 			select {
 			case <-time.After(c.backOff.NextBackOff()):
@@ -108,21 +112,37 @@ func (c *Coordinator) run(running context.Context) {
 	}
 }
 
-func (c *Coordinator) runShare(running context.Context) error {
-	share, err := c.conf.Feed.Open(running)
-	c.report.opened(err)
-	if err == nil {
-		defer share.Close()
-		return c.newEpoch(share).run(running)
+// runAttempt gives nil if the attempt ended in order: for a stop, or to hand its partitions over.
+func (c *Coordinator) runAttempt(running context.Context) error {
+	session, err := c.conf.Sink.Open(running)
+	if err != nil {
+		return c.notOpened(running, err)
 	}
-	if running.Err() != nil {
-		return nil
+	wanted, cancel := context.WithCancel(running)
+	defer cancel()
+	defer context.AfterFunc(session.Ownership(), cancel)()
+
+	reader, err := c.conf.Source.Open(wanted, session.Positions())
+	if err != nil {
+		closeInTime(session.Close)
+		return c.notOpened(wanted, err)
 	}
+	defer reader.Close()
+	defer closeInTime(session.Close) // This comes first, since an open transaction holds up the readers of the sink.
+	c.awaited.Store("")
+	return c.newAttempt(reader, session).run(wanted)
+}
+
+func (c *Coordinator) notOpened(wanted context.Context, err error) error {
+	if wanted.Err() != nil {
+		return nil //nolint:nilerr // A stop or a handover has cut the opening short, which is no failure.
+	}
+	c.awaited.Store(err.Error())
 	return err
 }
 
-func (c *Coordinator) close() {
-	ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
+func closeInTime(closer func(context.Context)) {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	c.conf.Feed.Close(ctx)
+	closer(ctx)
 }

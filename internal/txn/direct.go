@@ -2,66 +2,80 @@ package txn
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/telemetry"
 )
 
-// Direct writes the results of inputs that have no coordinator, a transaction for each call.
+// Direct writes the results of inputs that have no coordinator, in one transaction for each call and with no positions.
 type Direct struct {
-	mu     sync.Mutex
-	writer *writer
+	mu      sync.Mutex
+	sink    Sink
+	session Session // nil until it is needed
+	writer  *writer
 }
 
-// NewDirect connects at its first write.
-func NewDirect(output *Output, log telemetry.Logger, meter *telemetry.Meter) *Direct {
-	w := newWriter(newReport(log, meter), output)
-	w.member, w.bridging, w.isSource = Member{Instance: rand.Text()}, true, func(string) bool { return false }
-	return &Direct{writer: w}
+// NewDirect takes the sink over, and opens it at the first write.
+func NewDirect(sink Sink, log telemetry.Logger, meter *telemetry.Meter) *Direct {
+	return &Direct{sink: sink, writer: newWriter("", log, meter)}
 }
 
-// Write commits, for every source, all its results or its dead letter. With an error, it commits all or nothing.
+// Write commits, for every record, all its results or its dead letter. After an error, all has committed or nothing.
 func (d *Direct) Write(ctx context.Context, results []Result) error {
-	var sources []*record.Entry
+	var entries []*record.Entry
 	seen := map[*record.Entry]bool{}
 	for i := range results {
-		if source := results[i].Source; !seen[source] {
-			sources, seen[source] = append(sources, source), true
+		if original := results[i].Original; !seen[original] {
+			entries, seen[original] = append(entries, original), true
 		}
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.writer.rejections = newRejections(byAddress) // A rejection says nothing of the records of another call.
 	for {
-		err := d.write(ctx, sources, append([]Result(nil), results...))
-		if _, refused := errors.AsType[*Refused](err); !refused { // else the next pass knows which records fail
+		blocked, err := d.commit(ctx, entries, slices.Clone(results))
+		if err == nil {
+			return blocked
+		}
+		d.closeSession()
+		if _, rejected := errors.AsType[RejectedResults](err); !rejected { // Otherwise the next pass fails those records.
 			return err
 		}
 	}
 }
 
-func (d *Direct) write(ctx context.Context, sources []*record.Entry, results []Result) error {
-	p, err := d.writer.plan(ctx, sources, results)
-	if err == nil && (p.stop != nil || len(p.results) == 0) {
-		return p.stop
+// commit writes nothing if one of the records must wait, and then says why.
+func (d *Direct) commit(ctx context.Context, entries []*record.Entry, results []Result) (blocked, err error) {
+	if d.session == nil {
+		if d.session, err = d.sink.Open(ctx); err != nil {
+			return nil, err
+		}
 	}
-	if err == nil {
-		err = d.writer.produce(ctx, p, func() {})
+	p, err := d.writer.plan(ctx, d.session, entries, results)
+	if err != nil || p.blocked != nil {
+		return p.blocked, err
 	}
-	if err == nil {
-		err = d.writer.commit(ctx, nil)
+	if err := d.writer.write(ctx, d.session, p, func() {}); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		d.writer.reset()
-	}
-	return err
+	return nil, d.writer.commit(ctx, d.session, nil)
 }
 
-// Close gives up the producer.
+func (d *Direct) closeSession() {
+	if d.session != nil {
+		closeInTime(d.session.Close)
+	}
+	d.session = nil
+	d.writer.report.forgetTransaction()
+}
+
+// Close closes the sink.
 func (d *Direct) Close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.writer.reset()
+	d.closeSession()
+	closeInTime(d.sink.Close)
 }

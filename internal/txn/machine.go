@@ -1,70 +1,67 @@
 package txn
 
 import (
-	"fmt"
 	"time"
+
+	"github.com/sluice/sluice/internal/record"
 )
 
 const (
-	// minOpen lets a trickle gather. Committing after every fetch makes each record queue behind a commit.
+	// minOpen lets a trickle of records gather. A commit after every read would make each record wait for one.
 	minOpen = time.Millisecond
-	// maxOpen bounds a transaction under load, and with it the delay that readers see.
+	// maxOpen bounds a transaction under load, and with it the delay that readers of the sink see.
 	maxOpen = 500 * time.Millisecond
-	// drainGrace is how long an ending epoch waits for the batches that are still in the pipeline.
+	// drainGrace is how long an ending attempt waits for the batches that are still in the pipeline.
 	drainGrace = 250 * time.Millisecond
 )
 
-// machine makes the decisions of one epoch. It takes events, does no I/O and reads no clock.
+// machine makes the decisions of one attempt. It takes events, does no I/O and reads no clock.
 //
-// Its invariant: progress[lane] follows exactly the source records of that lane whose results have been handed to
-// the producer, and those are a prefix of what the lane has read.
+// Its invariant: a partition's position in progress follows exactly those records whose results the sink has been
+// given, and no earlier record of that partition is left out.
 type machine struct {
-	pace     *pace
-	window   int  // most bytes to hold between reading and the broker's ack
-	pausable bool // a lane can wait alone; otherwise the epoch ends to try its record again
+	pace      *pace
+	pausable  bool // a partition can wait alone; otherwise the attempt ends, and the next tries the record again
+	allStaged bool // see Config
 
-	lanes   map[Lane]*lane
-	ready   []*Batch // acked, and so is all that precedes each in its lane
-	waiting []*lane
-	orders  []order // for the reader
-	held    int     // bytes
-	working int     // batches admitted and neither written nor void
-	behind  bool    // as the last chunk said
-	// overtaking lets a lane have several batches in the pipeline. That is safe once results are known to be
-	// staged, and so put back in order; any other output would write them as they come.
-	overtaking bool
+	partitions map[record.Partition]*partition
+	ready      []*Batch // answered, as is every earlier batch of their partitions
+	waiting    []*partition
+	orders     []order // for the reading loop
+	held       int     // bytes
+	working    int     // batches that were admitted, and are neither written nor discarded
+	behind     bool    // as the last chunk said
 
-	progress map[Lane]Position // not yet committed
-	records  int               // the source records behind progress
-	openedAt time.Time         // when progress got its first entry
+	progress record.Positions // not yet committed
+	records  int              // how many the progress has passed
+	openedAt time.Time        // when progress got its first position
 
-	overdueAt time.Time // when the last overdue batch came back; those behind it were only waiting until then
-
-	drainBy time.Time // set once the epoch is ending
-	cause   error     // why, if something went wrong
+	drainBy time.Time // set once the attempt is ending
+	cause   error     // why it ends, if something went wrong
 }
 
-type lane struct {
-	queue  []*Batch // in the order read, from the first that is not yet ready
-	paused bool     // chunks are dropped, until the reader is ordered to resume
+type partition struct {
+	queue  []*Batch // in the order of reading, from the first batch that is not yet ready
+	paused bool     // its chunks are dropped until the reader has been told where to resume
 	wait   *wait
 }
 
-// step is the writer's next piece of work. With none set, it waits for an event or until wakeAt, if that is set.
+// step is the writing loop's next piece of work. With none set, it waits for an event or until wakeAt, if that is set.
 type step struct {
 	write  *Batch
-	commit map[Lane]Position
+	commit record.Positions
 	end    bool
+	cause  error // of the end
 	wakeAt time.Time
 }
 
-func newMachine(p *pace, window int, pausable bool) *machine {
-	return &machine{pace: p, window: window, pausable: pausable, lanes: map[Lane]*lane{}, progress: map[Lane]Position{}}
+func newMachine(p *pace, pausable, allStaged bool) *machine {
+	return &machine{pace: p, pausable: pausable, allStaged: allStaged, partitions: map[record.Partition]*partition{}, progress: record.Positions{}}
 }
 
 // room gives how many records may be read now.
 func (m *machine) room() int {
-	if m.held >= m.window || m.draining() {
+	if m.held >= m.pace.window || m.draining() {
 		return 0
 	}
 	return m.pace.limit()
@@ -72,77 +69,72 @@ func (m *machine) room() int {
 
 // admit takes in a batch that was read, and says whether it is to enter the pipeline.
 func (m *machine) admit(b *Batch) bool {
-	l := m.lanes[b.Lane]
-	if l == nil {
-		l = &lane{}
-		m.lanes[b.Lane] = l
+	p := m.partitions[b.Partition]
+	if p == nil {
+		p = &partition{}
+		m.partitions[b.Partition] = p
 	}
-	if l.paused || m.draining() {
+	if p.paused || m.draining() {
 		return false
 	}
 	m.behind = b.Behind
-	m.enqueue(l, b)
-	if len(b.Sources) == 0 {
-		m.settle(b)
+	m.enqueue(p, b)
+	if len(b.Entries) == 0 {
+		m.answer(b)
 	}
-	return len(b.Sources) > 0
+	return len(b.Entries) > 0
 }
 
-func (m *machine) enqueue(l *lane, b *Batch) {
-	l.queue = append(l.queue, b)
+func (m *machine) enqueue(p *partition, b *Batch) {
+	p.queue = append(p.queue, b)
 	m.working++
-	m.charge(b, sourcesCost(b.Sources))
+	m.charge(b, entriesCost(b.Entries))
 }
 
-// maySend says whether an admitted batch need wait no longer for its turn in the pipeline.
+// maySend says whether an admitted batch may enter the pipeline now. An output that writes by itself gets a
+// partition's next batch only when it has taken the one before.
 func (m *machine) maySend(b *Batch) bool {
-	return m.overtaking || b.state == void || m.lanes[b.Lane].queue[0] == b
+	return m.allStaged || m.partitions[b.Partition].queue[0] == b
 }
 
-// ack says that the pipeline has staged all results of a batch, which take up so many bytes. It tells whether the
-// batch took longer than timeout. One of several records is then done again, to show which of them is slow.
-func (m *machine) ack(now time.Time, b *Batch, cost int, timeout time.Duration) (overdue bool) {
-	if b.state == void {
-		return false
+// ack says that the pipeline has staged all results of a batch, which take up so many bytes.
+func (m *machine) ack(now time.Time, b *Batch, cost int) {
+	if b.state == discarded {
+		return
 	}
-	m.overtaking = m.overtaking || b.staged
-	m.pace.batchTook(len(b.Sources), b.cost+cost, now.Sub(b.sentAt))
-	if overdue = timeout > 0 && min(now.Sub(b.sentAt), now.Sub(m.overdueAt)) > timeout; overdue {
-		m.overdueAt = now
-	}
-	if overdue && len(b.Sources) > 1 {
-		m.nack(b, fmt.Errorf("its batch of %d records took longer than transaction_timeout", len(b.Sources)))
-		return false
-	}
+	m.pace.batchTook(len(b.Entries), b.cost+cost, now.Sub(b.sentAt))
 	m.charge(b, cost)
-	m.settle(b)
-	return overdue
+	m.answer(b)
 }
 
-func (m *machine) settle(b *Batch) {
-	b.state = acked
-	l := m.lanes[b.Lane]
-	for len(l.queue) > 0 && l.queue[0].state == acked {
-		m.ready = append(m.ready, shift(&l.queue))
+// answer makes a batch ready to be written, once every earlier batch of its partition has been answered too.
+func (m *machine) answer(b *Batch) {
+	b.state = answered
+	p := m.partitions[b.Partition]
+	for len(p.queue) > 0 && p.queue[0].state == answered {
+		m.ready = append(m.ready, shift(&p.queue))
 	}
 }
 
-// nack says that nothing of a batch may be written. Its lane then waits at its first record, as at any that fails.
-func (m *machine) nack(b *Batch, cause error) {
-	if b.state == void || m.draining() { // in which case it stays in its lane's queue, and nothing behind it gets ready
+// nack says that an output did not take a batch, so nothing of it may be written. The partition's later batches are
+// discarded at once, or an output could get them first. When the batch's turn to be written comes, the partition
+// begins to wait at its first record.
+func (m *machine) nack(b *Batch) {
+	if b.state == discarded || m.draining() { // It stays in the queue, so no later batch of its partition becomes ready.
 		m.discard(b)
 		return
 	}
-	if len(b.Sources) > 1 {
-		m.pace.suspects[b.Lane] = len(b.Sources)
+	if len(b.Entries) > 1 {
+		m.pace.suspects[b.Partition] = len(b.Entries)
 	}
-	b.nacked = cause
-	m.settle(b)
+	m.pauseAfter(b)
+	b.nacked = true
+	m.answer(b)
 }
 
 func (m *machine) discard(b *Batch) {
-	if b.state != void {
-		b.state = void
+	if b.state != discarded {
+		b.state = discarded
 		m.working--
 		m.release(b)
 	}
@@ -153,10 +145,10 @@ func (m *machine) charge(b *Batch, bytes int) {
 	m.held += bytes
 }
 
-// release says that the producer holds a batch no more.
+// release says that the sink no longer holds a batch in memory.
 func (m *machine) release(b *Batch) { m.charge(b, -b.cost) }
 
-// drain has the epoch read no more, commit what finishes in time, and end.
+// drain has the attempt read no more, commit what finishes in time, and end.
 func (m *machine) drain(now time.Time, cause error) {
 	if !m.draining() {
 		m.drainBy, m.cause = now.Add(drainGrace), cause
@@ -165,10 +157,10 @@ func (m *machine) drain(now time.Time, cause error) {
 
 func (m *machine) draining() bool { return !m.drainBy.IsZero() }
 
-// next gives the writer's next step, which it must finish before it asks again.
+// next gives the writing loop's next step, which it must finish before it asks again.
 func (m *machine) next(now time.Time) step {
 	wakeAt := m.retryDue(now)
-	for len(m.ready) > 0 && m.ready[0].state == void {
+	for len(m.ready) > 0 && m.ready[0].state == discarded {
 		shift(&m.ready)
 	}
 	if len(m.progress) > 0 {
@@ -188,7 +180,7 @@ func (m *machine) next(now time.Time) step {
 	case len(m.progress) > 0:
 		return step{commit: m.progress}
 	}
-	return step{end: true}
+	return step{end: true, cause: m.cause}
 }
 
 func (m *machine) commitAt() time.Time {
@@ -201,20 +193,20 @@ func (m *machine) commitAt() time.Time {
 	return m.openedAt.Add(maxOpen)
 }
 
-// wrote says that the results of a batch's first n sources are with the producer. If that is not all of them,
+// wrote says that the sink has been given the results of a batch's first n records. If that is not all of them,
 // the next one can be neither written nor dead-lettered, for the cause given.
 func (m *machine) wrote(now time.Time, b *Batch, n int, cause error) {
 	m.working--
-	whole := n == len(b.Sources)
+	whole := n == len(b.Entries)
 	if n > 0 || whole {
 		if len(m.progress) == 0 {
 			m.openedAt = now
 		}
-		m.progress[b.Lane] = b.After(n)
+		m.progress[b.Partition] = b.After(n)
 		m.records += n
 	}
 	if whole {
-		m.endWait(b.Lane)
+		m.endWait(b.Partition)
 	} else {
 		m.startWait(now, b, n, cause)
 	}
@@ -222,14 +214,14 @@ func (m *machine) wrote(now time.Time, b *Batch, n int, cause error) {
 
 func (m *machine) committed() {
 	m.pace.committed()
-	m.progress, m.records = map[Lane]Position{}, 0
+	m.progress, m.records = record.Positions{}, 0
 }
 
-// aborted says that a write or a commit failed, after which the epoch takes no further step.
-func (m *machine) aborted() { m.pace.failed(m.records) }
+// ended says that the attempt takes no further step. Any progress that is left has failed to commit.
+func (m *machine) ended() { m.pace.failed(m.records) }
 
 func shift[T any](queue *[]T) (first T) {
-	first, (*queue)[0] = (*queue)[0], first // the array must not keep it alive
+	first, (*queue)[0] = (*queue)[0], first // The array must not keep it alive.
 	*queue = (*queue)[1:]
 	return first
 }

@@ -1,43 +1,52 @@
 package txn
 
 import (
+	"cmp"
 	"math"
+	"runtime"
 	"time"
+
+	"github.com/sluice/sluice/internal/record"
 )
 
 const (
 	firstBatch = 8                      // small, since nothing is known yet of how slow a record is
 	quickBatch = 250 * time.Millisecond // a batch that is back sooner may grow
-	slowBatch  = time.Second            // one that takes longer shrinks, so that offsets keep advancing
-	batchBytes = 2 << 20                // with its results; so a large fan-out stays within the window, and within the CPU's cache
+	slowBatch  = time.Second            // one that takes longer shrinks, so that positions keep advancing
+	batchBytes = 2 << 20                // with its results, so that a large fan-out stays within the window and the CPU's cache
 	unbounded  = math.MaxInt32
 )
 
-// pace learns, across epochs, how many source records a batch and a transaction should hold.
+// pace learns, across attempts, how many records a batch and a transaction should hold.
 type pace struct {
+	window      int // the most bytes to hold, from reading until the sink has them
 	maxBatch    int
 	batch       int
 	transaction int
-	suspects    map[Lane]int // records to send one by one, to show which of a nacked or overdue batch is at fault
+	suspects    map[record.Partition]int // records to send one by one, to show which of a nacked batch is at fault
 }
 
-func newPace(maxBatch int) *pace {
-	return &pace{maxBatch: maxBatch, batch: min(firstBatch, maxBatch), transaction: unbounded, suspects: map[Lane]int{}}
+func newPace(limits Limits) *pace {
+	// The default window is some 15 ms of work. More only gives the garbage collector more to scan.
+	window := cmp.Or(limits.MaxBufferedBytes, min(4+4*runtime.GOMAXPROCS(0), 64)<<20)
+	maxBatch := cmp.Or(limits.MaxBatchRecords, DefaultMaxBatchRecords)
+	return &pace{window: window, maxBatch: maxBatch, batch: min(firstBatch, maxBatch), transaction: unbounded, suspects: map[record.Partition]int{}}
 }
 
 func (p *pace) limit() int { return min(p.batch, p.transaction) }
 
 // cut gives the batches in which a chunk enters the pipeline.
 func (p *pace) cut(chunk Chunk) []*Batch {
-	n := len(chunk.Sources)
-	if p.suspects[chunk.Lane] <= 0 || n == 0 {
+	n := len(chunk.Entries)
+	if p.suspects[chunk.Partition] <= 0 || n == 0 {
 		return []*Batch{{Chunk: chunk}}
 	}
-	p.suspects[chunk.Lane] -= n
+	p.suspects[chunk.Partition] -= n
 	batches := make([]*Batch, n)
 	for i := range batches {
-		after := func(int) Position { return chunk.After(i + 1) }
-		batches[i] = &Batch{Chunk: Chunk{Lane: chunk.Lane, Sources: chunk.Sources[i : i+1], After: after, Behind: chunk.Behind}}
+		batches[i] = &Batch{Chunk: chunk}
+		batches[i].Entries = chunk.Entries[i : i+1]
+		batches[i].After = func(int) record.Position { return chunk.After(i + 1) }
 	}
 	return batches
 }
@@ -53,7 +62,7 @@ func (p *pace) batchTook(records, bytes int, took time.Duration) {
 	p.batch = min(p.batch, fit)
 }
 
-// failed shrinks what is tried next, or work too large to finish in time would be replayed for ever.
+// failed halves the next transaction. Otherwise one that is too large to finish in time would be tried for ever.
 func (p *pace) failed(records int) {
 	if records > 0 {
 		p.transaction = max(1, min(p.transaction, records/2))

@@ -10,48 +10,47 @@ import (
 	"github.com/sluice/sluice/internal/record"
 )
 
-// plan is what to produce for the first sources of a batch: of each, all its results or its dead letter.
+// plan is what to write for the first records of a batch: of each, all its results or else its dead letter.
 type plan struct {
 	results  []Result
-	sources  int
+	covered  int       // how many of the batch's records the results account for
 	failures []failure // those that became dead letters
-	stop     error     // why the next source, if there is one, must wait
+	blocked  error     // why the next record, if there is one, must wait
 }
 
 type failure struct {
-	source *record.Entry
-	cause  error
+	original *record.Entry
+	cause    error
 }
 
-// vetter sets the error of each result that cannot be written. Its own error means that it could not tell.
-type vetter func(results []Result) error
-
-// makePlan takes results over. They may come in any order, but those of one source keep theirs.
-func makePlan(sources []*record.Entry, results []Result, vet vetter, job string, now time.Time) (plan, error) {
-	if err := sortBySource(sources, results); err != nil {
+// makePlan takes results over. They may come in any order, but those of one record keep theirs.
+// Check sets the error of each result that cannot be written, and its own error means that it could not tell.
+func makePlan(entries []*record.Entry, results []Result, check func([]Result) error, job string, now time.Time) (plan, error) {
+	if err := sortAsRead(entries, results); err != nil {
 		return plan{}, err
 	}
-	if err := vet(results); err != nil {
+	if err := check(results); err != nil {
 		return plan{}, err
 	}
-	p := plan{results: results, sources: len(sources)}
+	p := plan{results: results, covered: len(entries)}
 	if !slices.ContainsFunc(results, func(r Result) bool { return r.Err != nil }) {
 		return p, nil
 	}
-	p.replaceFailed(sources, job, now)
-	if err := vet(p.results); err != nil {
+	p.replaceFailed(entries, job, now)
+	if err := check(p.results); err != nil {
 		return plan{}, err
 	}
-	p.stopAtRefusedLetter(sources)
+	p.endAtRejectedLetter(entries)
 	return p, nil
 }
 
-func (p *plan) replaceFailed(sources []*record.Entry, job string, now time.Time) {
+// replaceFailed puts one dead letter in place of all the results of each record that has a failed one.
+func (p *plan) replaceFailed(entries []*record.Entry, job string, now time.Time) {
 	rest := p.results
 	p.results = p.results[:0]
 	for len(rest) > 0 {
 		n := 1
-		for n < len(rest) && rest[n].Source == rest[0].Source {
+		for n < len(rest) && rest[n].Original == rest[0].Original {
 			n++
 		}
 		siblings := rest[:n]
@@ -61,81 +60,107 @@ func (p *plan) replaceFailed(sources []*record.Entry, job string, now time.Time)
 			p.results = append(p.results, siblings...)
 			continue
 		}
-		to, stop := letterOutput(failed, siblings)
-		if stop != nil {
-			p.sources, p.stop = slices.Index(sources, failed.Source), stop
+		output, blocked := letterOutput(failed, siblings)
+		if blocked != nil {
+			p.covered, p.blocked = slices.Index(entries, failed.Original), blocked
 			return
 		}
-		p.failures = append(p.failures, failure{failed.Source, failed.Err})
-		p.results = append(p.results, deadLetter(failed, to, job, now))
+		letter := record.DeadLetter{Original: failed.Original, Cause: detailOf(failed.Err), Rule: failed.Rule, Job: job}
+		p.failures = append(p.failures, failure{failed.Original, failed.Err})
+		p.results = append(p.results, Result{Entry: letter.Entry(now), Original: letter.Original, Output: output, DeadLetter: true})
 	}
 }
 
 // firstFailed prefers a result that is at fault to one that only has to wait.
 func firstFailed(siblings []Result) (failed *Result) {
 	for i := range siblings {
-		if r := &siblings[i]; r.Err != nil && (failed == nil || passes(failed.Err)) {
+		if r := &siblings[i]; r.Err != nil && (failed == nil || isTemporary(failed.Err)) {
 			failed = r
 		}
 	}
 	return failed
 }
 
-func passes(err error) bool {
-	refused, ok := errors.AsType[*refusal](err)
-	return ok && refused.passing
-}
-
-func letterOutput(failed *Result, siblings []Result) (*Output, error) {
-	if passes(failed.Err) {
+// letterOutput gives the output that takes a failed record's dead letter, or else why the record must wait.
+func letterOutput(failed *Result, siblings []Result) (Output, error) {
+	if isTemporary(failed.Err) {
 		return nil, failed.Err
 	}
-	if failed.Output.DeadLetterTopic != "" {
+	nowhere := failed.Output.CheckDeadLetters()
+	if nowhere == nil {
 		return failed.Output, nil
 	}
 	for i := range siblings {
-		if output := siblings[i].Output; output.DeadLetterTopic != "" {
+		if output := siblings[i].Output; output.CheckDeadLetters() == nil {
 			return output, nil
 		}
 	}
-	return nil, fmt.Errorf("%s; the output has no dead_letter_topic", loggable(failed.Err))
+	return nil, fmt.Errorf("%s; %w", loggable(failed.Err), nowhere)
 }
 
-func (p *plan) stopAtRefusedLetter(sources []*record.Entry) {
+func (p *plan) endAtRejectedLetter(entries []*record.Entry) {
 	letters := 0
 	for i := range p.results {
 		r := &p.results[i]
 		if r.Err != nil {
-			p.stop = fmt.Errorf("%s; its dead letter cannot be written: %w", loggable(p.failures[letters].cause), r.Err)
-			p.sources, p.results, p.failures = slices.Index(sources, r.Source), p.results[:i], p.failures[:letters]
+			p.blocked = r.Err // The sink may have learned something of a result since the first check.
+			if r.DeadLetter {
+				p.blocked = fmt.Errorf("%s; its dead letter cannot be written: %w", loggable(p.failures[letters].cause), r.Err)
+			}
+			first := slices.IndexFunc(p.results, func(sibling Result) bool { return sibling.Original == r.Original })
+			p.covered, p.results, p.failures = slices.Index(entries, r.Original), p.results[:first], p.failures[:letters]
 			return
 		}
-		if r.letter {
+		if r.DeadLetter {
 			letters++
 		}
 	}
 }
 
-// sortBySource undoes what outputs side by side, or processors that regroup a batch, did to its order.
-func sortBySource(sources []*record.Entry, results []Result) error {
+// sortAsRead undoes what several outputs, or processors that regroup a batch, did to the order of its results.
+func sortAsRead(entries []*record.Entry, results []Result) error {
 	at := 0
-	for i := 0; i < len(results) && at < len(sources); {
-		if results[i].Source == sources[at] {
+	for i := 0; i < len(results) && at < len(entries); {
+		if results[i].Original == entries[at] {
 			i++
 		} else {
 			at++
 		}
 	}
-	if at < len(sources) || len(results) == 0 {
+	if at < len(entries) || len(results) == 0 {
 		return nil
 	}
-	rank := make(map[*record.Entry]int, len(sources))
-	for i, source := range sources {
-		rank[source] = i + 1
+	rank := make(map[*record.Entry]int, len(entries))
+	for i, entry := range entries {
+		rank[entry] = i + 1
 	}
-	if slices.ContainsFunc(results, func(r Result) bool { return rank[r.Source] == 0 }) {
+	if slices.ContainsFunc(results, func(r Result) bool { return rank[r.Original] == 0 }) {
 		return Fatalf("a result reached the output with a batch that its source record is not in: remove the processor that moves messages between batches")
 	}
-	slices.SortStableFunc(results, func(a, b Result) int { return cmp.Compare(rank[a.Source], rank[b.Source]) })
+	slices.SortStableFunc(results, func(a, b Result) int { return cmp.Compare(rank[a.Original], rank[b.Original]) })
 	return nil
+}
+
+// detailed is an error that keeps what it quotes of a record out of Error, and so out of the log.
+type detailed interface {
+	error
+	Detailed() string
+}
+
+func detailOf(err error) string {
+	if d, ok := errors.AsType[detailed](err); ok {
+		return d.Detailed()
+	}
+	return err.Error()
+}
+
+// loggable gives the text of a result's error for the log. It hides that of a stock processor, which may quote the record.
+func loggable(err error) string {
+	if d, ok := errors.AsType[detailed](err); ok {
+		return d.Error()
+	}
+	if rejection, ok := errors.AsType[*Rejection](err); ok {
+		return rejection.Text
+	}
+	return "a processor has flagged it"
 }

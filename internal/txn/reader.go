@@ -5,85 +5,81 @@ import (
 	"time"
 )
 
-// read is the epoch's reading loop: it follows the machine's orders, and reads while the window has room.
-func (e *epoch) read() {
+// readLoop follows the machine's orders, and reads while the window has room.
+func (a *attempt) readLoop() {
 	var reading context.Context
-	for e.ctx.Err() == nil {
+	for a.ctx.Err() == nil {
 		var o order
 		var ordered bool
 		var room int
-		e.locked(func(m *machine) {
+		a.locked(func(m *machine) {
 			if reading == nil || reading.Err() != nil {
-				reading, e.interrupt = context.WithCancel(e.ctx)
+				reading, a.interrupt = context.WithCancel(a.ctx)
 			}
 			o, ordered = m.nextOrder()
 			room = m.room()
 		})
 		switch {
 		case o.send != nil:
-			e.send(o.send)
+			a.send(o.send)
 		case o.resume != nil:
-			e.share.(Pauser).Resume(o.lane, *o.resume)
+			a.reader.(Pauser).Resume(o.partition, *o.resume)
 		case ordered:
-			e.share.(Pauser).Pause(o.lane)
+			a.reader.(Pauser).Pause(o.partition)
 		case room > 0:
-			e.readChunk(reading, room)
+			a.readChunk(reading, room)
 		default:
-			e.awaitChange()
+			select {
+			case <-a.wakeReader:
+			case <-a.ctx.Done():
+			}
 		}
 	}
 }
 
-func (e *epoch) awaitChange() {
-	select {
-	case <-e.wakeReader:
-	case <-e.ctx.Done():
-	}
-}
-
-func (e *epoch) readChunk(reading context.Context, limit int) {
-	chunk, err := e.share.Read(reading, limit)
+func (a *attempt) readChunk(reading context.Context, limit int) {
+	chunk, err := a.reader.Read(reading, limit)
 	if err != nil {
 		if reading.Err() == nil {
-			e.event(func(m *machine) { m.drain(time.Now(), err) })
+			a.event(func(m *machine) { m.drain(time.Now(), err) })
 		}
 		return
 	}
 	var batches []*Batch
-	e.locked(func(m *machine) { batches = m.pace.cut(chunk) })
+	a.locked(func(m *machine) { batches = m.pace.cut(chunk) })
 	for _, b := range batches {
 		var admitted bool
-		e.event(func(m *machine) { admitted = m.admit(b) })
+		a.event(func(m *machine) { admitted = m.admit(b) })
 		if admitted {
-			e.send(b)
+			a.send(b)
 		}
 	}
 }
 
-// send hands a batch to the pipeline when its turn has come, or withdraws it if the epoch is ending by then.
-func (e *epoch) send(b *Batch) {
-	b.epoch = e
-	for e.ctx.Err() == nil {
-		var pipeline chan *Batch
+// send hands a batch to the pipeline when its turn has come, unless it has been discarded by then.
+func (a *attempt) send(b *Batch) {
+	b.attempt = a
+	for a.ctx.Err() == nil {
+		var pipeline chan *Batch // While this is nil, the select below only waits for a change.
 		var dropped bool
-		e.locked(func(m *machine) {
+		a.locked(func(m *machine) {
 			if m.draining() {
 				m.discard(b)
 			}
-			dropped = b.state == void
-			if m.maySend(b) {
-				pipeline = e.batches
+			dropped = b.state == discarded
+			if !dropped && m.maySend(b) {
+				pipeline = a.batches
 			}
 		})
 		if dropped {
-			wake(e.wakeWriter)
+			wake(a.wakeWriter)
 			return
 		}
 		select {
 		case pipeline <- b:
 			return
-		case <-e.wakeReader:
-		case <-e.ctx.Done():
+		case <-a.wakeReader:
+		case <-a.ctx.Done():
 		}
 	}
 }

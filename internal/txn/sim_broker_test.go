@@ -1,189 +1,207 @@
 package txn
 
 import (
-	"context"
 	"errors"
 	"maps"
 	"slices"
+	"time"
+
+	"github.com/sluice/sluice/internal/record"
+)
+
+const (
+	transactionTimeout = 2 * time.Second
+	rebalanceTimeout   = 2 * time.Second
 )
 
 var (
 	errFenced     = errors.New("producer fenced")
 	errGeneration = errors.New("illegal generation")
-	errNoReply    = errors.New("no reply")
 )
 
-// simBroker models what Sluice relies on in Kafka: producer epochs, group generations and atomic commits.
+// indexes holds, for some partitions, how many of their records have passed.
+type indexes map[record.Partition]int
+
+// simBroker models what Sluice relies on in Kafka: fenced producers, group generations and atomic commits.
 type simBroker struct {
-	generation int32
-	offsets    map[Lane]int64
-	producers  map[string]*simTransaction
-	log        []*simWrite // of all target topics, in the order written
-	delayed    []func()    // requests that arrive after their sender has given up
+	sim *simulation
+
+	generation  int
+	owners      map[record.Partition]string
+	sessions    []*simSession // that are open
+	handingOver bool
+
+	positions indexes
+	producers map[string]*simProducer // the latest of each replica
+	log       []*simWrite             // of all target topics, in the order of writing
+	delayed   []func() error          // requests that arrive after their sender has given up
 }
 
-type simTransaction struct {
-	epoch   int
-	writes  []*simWrite
-	offsets map[Lane]int64
+// simProducer holds an open transaction.
+type simProducer struct {
+	writes    []*simWrite
+	positions indexes
+	expiresAt time.Time
 }
 
 type simWrite struct {
-	lane      Lane
-	text      string
+	outcome
+	from      record.Partition
+	by        *simSession
 	committed bool
 }
 
-// fence aborts what the id has open, and shuts its producer out.
-func (b *simBroker) fence(id string) *simTransaction {
-	next := &simTransaction{}
-	if last := b.producers[id]; last != nil {
-		next.epoch = last.epoch + 1
-	}
-	b.producers[id] = next
-	return next
+func newSimBroker(s *simulation) *simBroker {
+	return &simBroker{sim: s, owners: map[record.Partition]string{}, positions: indexes{}, producers: map[string]*simProducer{}}
 }
 
-func (b *simBroker) stable(lanes []Lane) bool {
-	for _, transaction := range b.producers {
-		if slices.ContainsFunc(lanes, func(lane Lane) bool { _, pending := transaction.offsets[lane]; return pending }) {
-			return false
+// rebalance starts a generation at once. The sessions that are open take a while to notice, and work on as zombies.
+func (b *simBroker) rebalance() {
+	b.generation++
+	for _, partition := range b.sim.partitions {
+		b.owners[partition] = b.sim.replicas[b.sim.rng.IntN(len(b.sim.replicas))].name
+	}
+	b.sim.notef("generation %d: %v", b.generation, maps.Clone(b.owners))
+	for _, session := range b.sessions {
+		session.disturbed = true
+		b.sim.after(b.sim.about(300*time.Millisecond), session.disown)
+	}
+}
+
+// handOver lets the open sessions commit and close before it starts a generation.
+func (b *simBroker) handOver() {
+	b.handingOver = true
+	for _, session := range b.sessions {
+		session.disown()
+	}
+	deadline := time.Now().Add(rebalanceTimeout)
+	b.sim.after(0, func() {
+		for b.handingOver && len(b.sessions) > 0 && time.Now().Before(deadline) {
+			b.sim.sleep(50 * time.Millisecond)
+		}
+		b.handingOver = false
+		b.rebalance()
+	})
+}
+
+// assign gives a replica's positions, unless a handover or an open transaction may still move them.
+func (b *simBroker) assign(replica string) (_ indexes, stable bool) {
+	owned := indexes{}
+	for partition, owner := range b.owners {
+		if owner == replica {
+			owned[partition] = b.positions[partition]
 		}
 	}
-	return true
-}
-
-// simProducer implements Producer.
-type simProducer struct {
-	*simulation
-	replica *simReplica
-	id      string
-	epoch   int
-	refused []*Result
-	err     error
-}
-
-func (p *simProducer) Cluster() string { return "sim" }
-
-func (p *simProducer) Describe(_ context.Context, names []string, _ bool) ([]Topic, error) {
-	topics := make([]Topic, len(names))
-	for i, name := range names {
-		topics[i] = Topic{MaxBytes: DefaultTopicBytes, Missing: name == "missing"}
-	}
-	return topics, nil
-}
-
-// request lets the rest of the world move first. Then it may be lost, lose its reply, or arrive much later.
-func (p *simProducer) request(apply func(*simTransaction) error) error {
-	p.interleave()
-	return p.unreliably(p.replica, func() error {
-		if transaction := p.broker.producers[p.id]; transaction.epoch == p.epoch {
-			return apply(transaction)
+	for id, producer := range b.producers {
+		for partition := range producer.positions {
+			if _, wanted := owned[partition]; !wanted {
+				continue
+			}
+			if time.Now().Before(producer.expiresAt) {
+				return nil, false
+			}
+			b.fence(id)
 		}
+	}
+	return owned, !b.handingOver
+}
+
+// fence aborts what a replica has open, and shuts its producer out.
+func (b *simBroker) fence(replica string) *simProducer {
+	b.sim.notef("the producer of %s is fenced", replica)
+	b.producers[replica] = &simProducer{}
+	return b.producers[replica]
+}
+
+func (b *simBroker) checkProducer(session *simSession) error {
+	if b.producers[session.replica.name] != session.producer {
+		b.sim.counts[fencedProducer]++
 		return errFenced
-	})
-}
-
-func (p *simProducer) Produce(_ context.Context, results []Result, done func()) error {
-	defer func() { p.replica.unreleased = append(p.replica.unreleased, done) }()
-	results = slices.Clone(results) // a request may arrive after done
-	for i := range results {
-		if r := new(results[i]); r.Record.Topic == "picky" && !p.mended {
-			r.Err = errors.New("invalid record")
-			p.refused = append(p.refused, r)
-		}
 	}
-	err := p.request(func(transaction *simTransaction) error {
-		for _, r := range results {
-			write := &simWrite{lane: Lane{r.Source.Topic, r.Source.Partition}, text: describeResult(r)}
-			transaction.writes, p.broker.log = append(transaction.writes, write), append(p.broker.log, write)
-		}
-		return nil
-	})
-	p.err = errors.Join(p.err, err)
 	return nil
 }
 
-func (p *simProducer) Commit(_ context.Context, progress *Progress) error {
-	if len(p.refused) > 0 {
-		return &Refused{p.refused}
+func (b *simBroker) checkGeneration(session *simSession) error {
+	if session.generation != b.generation {
+		b.sim.counts[oldGeneration]++
+		return errGeneration
 	}
-	if p.err != nil {
-		return p.err
-	}
-	err := p.request(func(transaction *simTransaction) error {
-		if progress.Member.Generation != p.broker.generation {
-			return errGeneration
-		}
-		transaction.offsets = offsetsOf(*progress)
-		return nil
-	})
-	if err != nil {
+	return nil
+}
+
+func (b *simBroker) produce(session *simSession, writes []*simWrite) error {
+	if err := b.checkProducer(session); err != nil {
 		return err
 	}
-	return p.request(func(transaction *simTransaction) error { // the epoch stays, as in the older protocol
-		for _, write := range transaction.writes {
-			write.committed = true
+	session.producer.writes, b.log = append(session.producer.writes, writes...), append(b.log, writes...)
+	return nil
+}
+
+func (b *simBroker) addPositions(session *simSession, positions indexes) error {
+	if err := errors.Join(b.checkProducer(session), b.checkGeneration(session)); err != nil {
+		return err
+	}
+	session.producer.positions, session.producer.expiresAt = positions, time.Now().Add(transactionTimeout)
+	return nil
+}
+
+// end commits a transaction. The producer stays valid, as in Kafka's older protocol.
+func (b *simBroker) end(session *simSession) error {
+	if err := b.checkProducer(session); err != nil {
+		return err
+	}
+	for _, write := range session.producer.writes {
+		write.committed = true
+	}
+	b.store(session, session.producer.positions)
+	*session.producer = simProducer{}
+	return nil
+}
+
+// commitAlone commits positions outside of any transaction.
+func (b *simBroker) commitAlone(session *simSession, positions indexes) error {
+	if err := b.checkGeneration(session); err != nil {
+		return err
+	}
+	b.store(session, positions)
+	return nil
+}
+
+func (b *simBroker) store(session *simSession, positions indexes) {
+	b.sim.notef("%s has committed, with the positions %v", session.name, positions)
+	session.commits++
+	for partition, index := range positions {
+		if index < b.positions[partition] {
+			b.sim.failf("the position of %s went back from %d to %d", partition, b.positions[partition], index)
+			return
 		}
-		maps.Copy(p.broker.offsets, transaction.offsets)
-		transaction.writes, transaction.offsets = nil, nil
-		p.check()
-		return nil
-	})
-}
-
-func (p *simProducer) Close(context.Context) {
-	_ = p.request(func(*simTransaction) error {
-		p.broker.fence(p.id)
-		return nil
-	})
-}
-
-func offsetsOf(progress Progress) map[Lane]int64 {
-	offsets := map[Lane]int64{}
-	for _, o := range progress.Offsets {
-		offsets[o.Lane] = o.Offset
+		b.positions[partition] = index
 	}
-	return offsets
+	b.sim.checkCommitted()
 }
 
-// simShare implements Share. The simulation does its reading.
-type simShare struct {
-	Share
-	*simulation
-	replica *simReplica
-	member  Member
-	next    map[Lane]int64 // of the lanes that are not paused
+func (b *simBroker) deliverDelayed() {
+	i := b.sim.rng.IntN(len(b.delayed))
+	request := b.delayed[i]
+	b.delayed = slices.Delete(b.delayed, i, i+1)
+	b.sim.notef("a late request has arrived, with the error %v", request())
 }
 
-func (s *simShare) Member() Member     { return s.member }
-func (s *simShare) Committed(Progress) {}
-
-func (s *simShare) Progress(positions map[Lane]Position) Progress {
-	progress := Progress{Member: s.member}
-	for lane, at := range positions {
-		progress.Offsets = append(progress.Offsets, Offset{Lane: lane, Position: at})
-	}
-	return progress
-}
-
-func (s *simShare) Commit(_ context.Context, progress Progress) error {
-	s.interleave()
-	err := s.unreliably(s.replica, func() error {
-		if progress.Member.Generation != s.broker.generation {
-			return errGeneration
+// countWrites counts what has become of the writes, at the end of a run.
+func (b *simBroker) countWrites() {
+	for _, write := range b.log {
+		if write.committed {
+			b.sim.counts[duplicate]++
+		} else {
+			b.sim.counts[abortedResult]++
 		}
-		maps.Copy(s.broker.offsets, offsetsOf(progress))
-		s.check()
-		return nil
-	})
-	if err != nil {
-		s.rebalance() // as the real share does
 	}
-	return err
+	for _, partition := range b.sim.partitions {
+		for _, first := range b.sim.firstAppearances(partition) {
+			b.sim.counts[duplicate]-- // Every committed write was counted above.
+			if first.value == dead {
+				b.sim.counts[deadLetter]++
+			}
+		}
+	}
 }
-
-type simPauser struct{ *simShare }
-
-func (s simPauser) Pause(lane Lane)               { delete(s.next, lane) }
-func (s simPauser) Resume(lane Lane, at Position) { s.next[lane] = at.Offset }

@@ -6,60 +6,70 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/sluice/sluice/internal/record"
 )
 
-const (
-	firstRetry = 100 * time.Millisecond
-	lastRetry  = 2 * time.Second
-)
+// longestPause is the longest time between two tries, of a record or of an attempt.
+const longestPause = 2 * time.Second
 
-// wait is a lane's stop at a record that can be neither written nor dead-lettered. The lane keeps that one record
-// and sends it through the pipeline again and again. What follows it is read anew once it has passed.
+// wait is a partition's stop at a record that can be neither written nor dead-lettered. The machine keeps that one
+// record, and sends it through the pipeline again and again. What follows it is read anew once it has passed.
 type wait struct {
-	lane    Lane
-	source  *record.Entry
-	after   Position
-	delay   time.Duration
+	chunk   Chunk // of that one record
+	pauses  backoff.ExponentialBackOff
 	retryAt time.Time // zero while the record is in the pipeline
 }
 
-// order is something for the reader to do between reads: send a batch, resume a lane at a position, or else pause it.
+// order is something for the reading loop to do between reads: send a batch, resume a partition at a position, or
+// else pause the partition.
 type order struct {
-	lane   Lane
-	send   *Batch
-	resume *Position
+	partition record.Partition
+	send      *Batch
+	resume    *record.Position
 }
 
-// waitError ends the epoch of a feed that cannot pause a lane.
+// waitError ends an attempt whose reader cannot pause a partition.
 type waitError struct{ error }
 
-func (m *machine) startWait(now time.Time, b *Batch, at int, cause error) {
-	l := m.lanes[b.Lane]
-	for _, later := range slices.Concat(m.ready, l.queue) {
-		if later.Lane == b.Lane {
+// pauseAfter discards the batches of b's partition that were read after b, and any that are still to come.
+func (m *machine) pauseAfter(b *Batch) {
+	p := m.partitions[b.Partition]
+	pending := slices.Concat(m.ready, p.queue)
+	for _, later := range pending[slices.Index(pending, b)+1:] { // All are later, if b has been written.
+		if later.Partition == b.Partition {
 			m.discard(later)
 		}
 	}
-	l.queue, l.paused = nil, true
+	p.queue, p.paused = slices.Delete(p.queue, slices.Index(p.queue, b)+1, len(p.queue)), true
+}
+
+// startWait has b's partition wait at the record with that index.
+func (m *machine) startWait(now time.Time, b *Batch, at int, cause error) {
+	m.pauseAfter(b)
 	if !m.pausable {
 		m.drain(now, waitError{cause})
 		return
 	}
-	if l.wait == nil {
-		l.wait = &wait{lane: b.Lane, source: detach(b.Sources[at]), after: b.After(at + 1), delay: firstRetry}
-		m.waiting = append(m.waiting, l)
-		m.orders = append(m.orders, order{lane: b.Lane})
+	p := m.partitions[b.Partition]
+	if p.wait == nil {
+		after := b.After(at + 1)
+		p.wait = &wait{
+			chunk:  Chunk{Partition: b.Partition, Entries: []*record.Entry{detach(b.Entries[at])}, After: func(int) record.Position { return after }},
+			pauses: backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: longestPause},
+		}
+		m.waiting = append(m.waiting, p)
+		m.orders = append(m.orders, order{partition: b.Partition})
 	}
-	l.wait.retryAt = now.Add(l.wait.delay)
-	l.wait.delay = min(2*l.wait.delay, lastRetry)
+	p.wait.retryAt = now.Add(p.wait.pauses.NextBackOff())
 }
 
-func (m *machine) endWait(at Lane) {
-	if l := m.lanes[at]; l.wait != nil {
-		m.orders = append(m.orders, order{lane: at, resume: &l.wait.after})
-		m.waiting = slices.DeleteFunc(m.waiting, func(other *lane) bool { return other == l })
-		l.wait = nil
+func (m *machine) endWait(at record.Partition) {
+	if p := m.partitions[at]; p.wait != nil {
+		m.orders = append(m.orders, order{partition: at, resume: new(p.wait.chunk.After(1))})
+		m.waiting = slices.DeleteFunc(m.waiting, func(other *partition) bool { return other == p })
+		p.wait = nil
 	}
 }
 
@@ -68,36 +78,36 @@ func (m *machine) retryDue(now time.Time) (next time.Time) {
 	if m.draining() {
 		return next
 	}
-	for _, l := range m.waiting {
-		w := l.wait
+	for _, p := range m.waiting {
+		w := p.wait
 		if w.retryAt.IsZero() || now.Before(w.retryAt) {
 			next = earlier(next, w.retryAt)
 			continue
 		}
 		w.retryAt = time.Time{}
-		b := &Batch{Chunk: Chunk{Lane: w.lane, Sources: []*record.Entry{w.source}, After: func(int) Position { return w.after }}}
-		m.enqueue(l, b)
+		b := &Batch{Chunk: w.chunk}
+		m.enqueue(p, b)
 		m.orders = append(m.orders, order{send: b})
 	}
 	return next
 }
 
-// nextOrder gives the reader its next order. A lane takes chunks again only from here on, since any that the
-// reader got earlier come from before the pause.
+// nextOrder gives the reading loop its next order. A partition takes chunks again only from the order to resume on,
+// since any that were read earlier come from before the pause.
 func (m *machine) nextOrder() (order, bool) {
 	if len(m.orders) == 0 {
 		return order{}, false
 	}
 	o := shift(&m.orders)
 	if o.resume != nil {
-		m.lanes[o.lane].paused = false
+		m.partitions[o.partition].paused = false
 	}
 	return o, true
 }
 
-// detach copies a record, which would otherwise keep its whole fetch in memory.
-func detach(source *record.Entry) *record.Entry {
-	own := *source
+// detach copies an entry, which would otherwise keep all that was read with it in memory.
+func detach(entry *record.Entry) *record.Entry {
+	own := *entry
 	own.Key, own.Value, own.Headers = bytes.Clone(own.Key), bytes.Clone(own.Value), slices.Clone(own.Headers)
 	for i, header := range own.Headers {
 		own.Headers[i] = record.Header{Key: strings.Clone(header.Key), Value: bytes.Clone(header.Value)}

@@ -10,58 +10,64 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/sluice/sluice/internal/bridge"
-	"github.com/sluice/sluice/internal/kafka/kafkaspec"
+	"github.com/sluice/sluice/internal/kafka"
+	"github.com/sluice/sluice/internal/plugin"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/txn"
 )
 
 // shape turns messages into results, by the fields that say where and how a record is written. Nil ones are unset.
 type shape struct {
-	output                *txn.Output
+	output                *kafka.Output
 	topic, key, timestamp *service.InterpolatedString
 	metadata              *service.MetadataFilter
 }
 
-func parseShape(fields *kafkaspec.Reader, output *txn.Output) shape {
-	s := shape{output: output}
-	var err error
+func newShaper(f *plugin.Fields, output *kafka.Output) plugin.Shaper {
+	s := &shape{output: output, metadata: metadataFilter(f)}
 	for name, field := range map[string]**service.InterpolatedString{"topic": &s.topic, "key": &s.key, "timestamp_ms": &s.timestamp} {
-		if fields.Conf.Contains(name) {
-			*field, err = fields.Conf.FieldInterpolatedString(name)
-			fields.Check(name, err)
+		if f.Has(name) {
+			var err error
+			*field, err = f.Conf.FieldInterpolatedString(name)
+			f.Check(name, err)
 		}
 	}
-	if fields.Conf.Contains("metadata") {
-		s.metadata, err = fields.Conf.FieldMetadataFilter("metadata")
-		fields.Check("metadata", err)
-		if err != nil || s.metadata.IsEmpty() {
-			s.metadata = nil
-		}
+	return s.results
+}
+
+// metadataFilter gives nil if no metadata is to become a header.
+func metadataFilter(f *plugin.Fields) *service.MetadataFilter {
+	if !f.Has("metadata") {
+		return nil
 	}
-	return s
+	filter, err := f.Conf.FieldMetadataFilter("metadata")
+	f.Check("metadata", err)
+	if err != nil || filter.IsEmpty() {
+		return nil
+	}
+	return filter
 }
 
 // results gives those of messages[from:to].
 func (s *shape) results(messages service.MessageBatch, from, to int) []txn.Result {
 	count := to - from
-	if pack := bridge.PackOf(messages[from]); pack != nil {
+	if pack := plugin.PackOf(messages[from]); pack != nil {
 		count = len(pack.Records)
 	}
 	results := txn.NewResults(count)
 	fields := s.bind(messages)
 	for i := from; i < to; i++ {
 		msg, set := messages[i], fields.evaluate(i)
-		if pack := bridge.PackOf(msg); pack != nil {
+		if pack := plugin.PackOf(msg); pack != nil {
 			set.err = cmp.Or(msg.GetError(), set.err)
 			for j := range pack.Records {
 				results = s.add(results, &pack.Records[j], &set, msg)
 			}
 			continue
 		}
-		rec := bridge.Read(msg)
-		if rec.Original == nil { // of a stock input: what it read is known only as far as the message still shows it
-			rec.Original = new(bridge.Position(msg))
+		rec := plugin.Read(msg)
+		if rec.Original == nil { // A stock input read it, and what it read is known only as far as the message still shows it.
+			rec.Original = new(plugin.Position(msg))
 			rec.Original.Key, rec.Original.Value = rec.Key, rec.Value
 		}
 		results = s.add(results, &rec, &set, msg)
@@ -72,24 +78,24 @@ func (s *shape) results(messages service.MessageBatch, from, to int) []txn.Resul
 func (s *shape) add(results []txn.Result, rec *record.Record, set *values, msg *service.Message) []txn.Result {
 	results = append(results, txn.Result{})
 	r := &results[len(results)-1]
-	r.Source, r.Output, r.Rule, r.Err = rec.Original, s.output, rec.Rule, rec.Err
-	r.Record.Topic, r.Record.Key, r.Record.Value, r.Record.Headers = rec.Target, rec.Key, rec.Value, rec.Headers
+	r.Original, r.Output, r.Rule, r.Err = rec.Original, s.output, rec.Rule, rec.Err
+	r.Entry.Topic, r.Entry.Key, r.Entry.Value, r.Entry.Headers = rec.Target, rec.Key, rec.Value, rec.Headers
 	if r.Err == nil {
 		r.Err = set.err
 	}
 	if s.topic != nil {
-		r.Record.Topic = set.topic
+		r.Entry.Topic = set.topic
 	}
 	if s.key != nil {
-		r.Record.Key = set.key
+		r.Entry.Key = set.key
 	}
 	if s.timestamp != nil {
-		r.Record.Timestamp = set.timestamp
+		r.Entry.Timestamp = set.timestamp
 	} else if rec.Original.Timestamp.Unix() >= 0 { // a record with no time has -1, and is stamped now
-		r.Record.Timestamp = rec.Original.Timestamp
+		r.Entry.Timestamp = rec.Original.Timestamp
 	}
 	if s.metadata != nil {
-		r.Record.Headers = s.withMetadata(rec, msg)
+		r.Entry.Headers = s.withMetadata(rec, msg)
 	}
 	return results
 }
@@ -98,7 +104,7 @@ func (s *shape) withMetadata(rec *record.Record, msg *service.Message) []record.
 	var added []record.Header
 	_ = s.metadata.WalkMut(msg, func(key string, value any) error {
 		if !slices.ContainsFunc(rec.Headers, func(h record.Header) bool { return h.Key == key }) {
-			added = append(added, record.Header{Key: key, Value: bridge.HeaderValue(value)})
+			added = append(added, record.Header{Key: key, Value: plugin.HeaderValue(value)})
 		}
 		return nil
 	})

@@ -5,18 +5,18 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/sluice/sluice/internal/bridge"
+	"github.com/sluice/sluice/internal/liverules"
+	"github.com/sluice/sluice/internal/plugin"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/rules"
-	"github.com/sluice/sluice/internal/stage"
 )
 
-const maxFanOut = 2000 // so that one odd pack does not have the next allocate much in vain
+const maxFanOut = 2000 // bounds the room that the next pack gets after one with very many results
 
-func (p *processor) applyToPack(batch *stage.Batch, msg *service.Message, pack *bridge.Pack) *service.Message {
+func (p *processor) applyToPack(batch *liverules.Batch, msg *service.Message, pack *plugin.Pack) *service.Message {
 	n, packErr := len(pack.Records), msg.GetError()
-	results := bridge.NewRecords(n * int(p.fanOut.Load()+5) / 100)
-	var in rules.Input
+	results := plugin.NewRecords(n * int(p.fanOut.Load()+5) / 100)
+	in := rules.Input{RulesVersion: pack.RulesVersion}
 	var failed int64
 	for i := range pack.Records {
 		in.Record = pack.Records[i]
@@ -31,21 +31,20 @@ func (p *processor) applyToPack(batch *stage.Batch, msg *service.Message, pack *
 	p.received.Count(n)
 	p.sent.Count(len(results))
 	p.errors.Incr(failed)
-	return bridge.Repack(msg, &bridge.Pack{Records: results, RulesVersion: batch.Version()})
+	return plugin.Repack(msg, &plugin.Pack{Records: results, RulesVersion: batch.Version()})
 }
 
 // singles applies the rules to messages that are one record each. It holds what they can share.
 type singles struct {
-	batch   *stage.Batch
-	version any // boxed once
+	batch   *liverules.Batch
 	msg     *service.Message
 	at      record.Entry
 	in      rules.Input
 	results []record.Record
 }
 
-func newSingles(batch *stage.Batch) *singles {
-	s := &singles{batch: batch, version: batch.Version()}
+func newSingles(batch *liverules.Batch) *singles {
+	s := &singles{batch: batch}
 	s.in.At, s.in.Meta = &s.at, s.metadata
 	return s
 }
@@ -63,8 +62,8 @@ func (s *singles) apply(dst service.MessageBatch, msg *service.Message) service.
 	if msg.GetError() != nil {
 		return append(dst, msg)
 	}
-	before := bridge.Read(msg)
-	s.msg, s.at, s.in.Record = msg, bridge.Position(msg), before
+	before := plugin.Read(msg)
+	s.msg, s.at, s.in.Record = msg, plugin.Position(msg), before
 	s.results = s.batch.Apply(s.results[:0], &s.in)
 	for i := range s.results {
 		result, out := &s.results[i], msg
@@ -74,11 +73,11 @@ func (s *singles) apply(dst service.MessageBatch, msg *service.Message) service.
 		if result.Err != nil {
 			out.MetaSet(record.MetaRule, result.Rule)
 			out.SetError(result.Err)
+			if version := s.batch.Version(); version != "" {
+				out.MetaSet(record.MetaRulesVersion, version)
+			}
 		} else {
-			out = bridge.Write(out, &before, result)
-		}
-		if s.version != "" {
-			out.MetaSetMut(record.MetaRulesVersion, s.version)
+			out = plugin.Write(out, &before, result, s.batch.Version())
 		}
 		dst = append(dst, out)
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/sluice/sluice/internal/bridge"
+	"github.com/sluice/sluice/internal/plugin"
 )
 
 // BenchmarkProcess includes making the messages, as an input does. With "passthrough", the adapter is all the cost.
@@ -29,7 +29,7 @@ func BenchmarkProcess(b *testing.B) {
 				p := mustBuild(b, job.config)
 				b.ReportAllocs()
 				for b.Loop() {
-					process(b, p, bridge.Emit(b.Context(), records, packed))
+					process(b, p, plugin.Emit(b.Context(), records, packed))
 				}
 				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*batchSize), "ns/record")
 			})

@@ -7,9 +7,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/sluice/sluice/internal/bridge"
-	"github.com/sluice/sluice/internal/rulespec"
-	"github.com/sluice/sluice/internal/stage"
+	"github.com/sluice/sluice/internal/liverules"
+	"github.com/sluice/sluice/internal/plugin"
 )
 
 func spec() *service.ConfigSpec {
@@ -24,8 +23,6 @@ with an error that names the rule, the column and the cause. A record that alrea
 
 Until the rules and every table have loaded, batches wait unacknowledged. A snapshot that is malformed, holds a bad rule or holds no
 rule is refused whole, and the last good one stays in force.`).
-		Fields(rulespec.Fields()...).
-		LintRule(rulespec.LintRule).
 		Example("Rules in MySQL", "An UPDATE takes effect within one interval.", `
 pipeline:
   processors:
@@ -56,54 +53,38 @@ pipeline:
 `)
 }
 
-func init() {
-	service.MustRegisterBatchProcessor("rules", spec(), newProcessor)
-}
+func init() { plugin.RegisterRules(spec, newProcessor) }
 
 type processor struct {
-	stage          *stage.Stage
-	releaseCache   func()
-	received, sent *bridge.TopUp
+	live           *liverules.Processor
+	received, sent *plugin.TopUp
 	errors         *service.MetricCounter
 	fanOut         atomic.Int64 // results for 100 records in the last pack, which sizes the next
 }
 
-func newProcessor(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
-	config, err := rulespec.Parse(conf)
-	if err != nil {
-		return nil, err
+func newProcessor(live *liverules.Processor, res *service.Resources) service.BatchProcessor {
+	return &processor{
+		live: live, received: plugin.NewTopUp(res, "processor_received"), sent: plugin.NewTopUp(res, "processor_sent"),
+		errors: res.Metrics().NewCounter("processor_error"),
 	}
-	p := &processor{
-		received: bridge.NewTopUp(res, "processor_received"),
-		sent:     bridge.NewTopUp(res, "processor_sent"),
-		errors:   res.Metrics().NewCounter("processor_error"),
-	}
-	if p.releaseCache, err = rulespec.ClaimCache(conf); err != nil {
-		return nil, err
-	}
-	if p.stage, err = stage.Start(res.Label(), config, res.Logger(), bridge.NewMeter(res)); err != nil {
-		p.releaseCache()
-		return nil, err
-	}
-	return p, nil
 }
 
 func (p *processor) ProcessBatch(ctx context.Context, messages service.MessageBatch) ([]service.MessageBatch, error) {
-	batch := p.stage.Begin()
+	batch := p.live.Begin()
 	if !batch.Ready(topicsOf(messages)) {
 		batch.End()
 		messages = p.wait(ctx, messages)
 		if ctx.Err() != nil {
 			return nil, ctx.Err() // a forced stop: Benthos passes nothing on, so no record has failed
 		}
-		batch = p.stage.Begin()
+		batch = p.live.Begin()
 	}
 	defer batch.End()
 
 	results := make(service.MessageBatch, 0, len(messages))
 	single := newSingles(batch)
 	for _, msg := range messages {
-		if pack := bridge.PackOf(msg); pack != nil {
+		if pack := plugin.PackOf(msg); pack != nil {
 			results = append(results, p.applyToPack(batch, msg, pack))
 		} else {
 			results = single.apply(results, msg)
@@ -116,7 +97,6 @@ func (p *processor) ProcessBatch(ctx context.Context, messages service.MessageBa
 }
 
 func (p *processor) Close(context.Context) error {
-	p.stage.Close()
-	p.releaseCache()
+	p.live.Close()
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/internal/bridge"
+	"github.com/sluice/sluice/internal/plugin"
 	"github.com/sluice/sluice/internal/record"
 )
 
@@ -39,13 +39,14 @@ inline:
 )
 
 func build(t testing.TB, config string) (service.BatchProcessor, error) {
-	conf, err := spec().ParseYAML(config, nil)
+	conf, err := plugin.DeclaredRules().Spec.ParseYAML(config, nil)
 	require.NoError(t, err)
-	p, err := newProcessor(conf, conf.Resources())
-	if err == nil {
-		t.Cleanup(func() { require.NoError(t, p.Close(context.Background())) })
+	live, err := plugin.StartRules(conf, conf.Resources())
+	if err != nil {
+		return nil, err
 	}
-	return p, err
+	t.Cleanup(live.Close)
+	return newProcessor(live, conf.Resources()), nil
 }
 
 func mustBuild(t testing.TB, config string) service.BatchProcessor {
@@ -77,8 +78,8 @@ func process(t testing.TB, p service.BatchProcessor, messages service.MessageBat
 // describe gives a line for each record as the output would see it.
 func describe(messages service.MessageBatch) (lines []string) {
 	for _, msg := range messages {
-		records := []record.Record{bridge.Read(msg)}
-		if pack := bridge.PackOf(msg); pack != nil {
+		records := []record.Record{plugin.Read(msg)}
+		if pack := plugin.PackOf(msg); pack != nil {
 			records = pack.Records
 		}
 		for _, r := range records {
@@ -102,7 +103,7 @@ func bothWays(t *testing.T, test func(t *testing.T, packed bool)) {
 
 func TestRecordsAreCleanedRoutedDroppedOrFailed(t *testing.T) {
 	bothWays(t, func(t *testing.T, packed bool) {
-		in := bridge.Emit(t.Context(), sources("events-web",
+		in := plugin.Emit(t.Context(), sources("events-web",
 			`{"event_id":1,"type":"click","user":{"id":7}}`,
 			`{"type":"heartbeat"}`,
 			`{"event_id":3,"type":"buy","amount":950}`,
@@ -124,7 +125,7 @@ func TestATombstoneAnEmptyValueAndNullStayDistinct(t *testing.T) {
 		p := mustBuild(t, `inline: [{id: copy}, {id: delete, filter: raw == "null", transform: tombstone()}]`)
 		require.Equal(t, []string{
 			"0 copy k [{trace t}] tombstone", "1 copy k [{trace t}]", "2 copy k null [{trace t}]", "2 delete k [{trace t}] tombstone",
-		}, describe(process(t, p, bridge.Emit(t.Context(), in, packed))))
+		}, describe(process(t, p, plugin.Emit(t.Context(), in, packed))))
 	})
 }
 
@@ -132,13 +133,26 @@ func TestRulesSeeTheSameRecordBothWays(t *testing.T) {
 	bothWays(t, func(t *testing.T, packed bool) {
 		p := mustBuild(t, `inline: [{id: r, transform: '[topic, key, offset, toUnix(timestamp, "ms"), headers.trace, meta.kafka_topic, meta.trace]'}]`)
 		require.Equal(t, []string{`0 r k ["a","k",0,1700000000000,"t","a","t"] [{trace t}]`},
-			describe(process(t, p, bridge.Emit(t.Context(), sources("a", "{}"), packed))))
+			describe(process(t, p, plugin.Emit(t.Context(), sources("a", "{}"), packed))))
+	})
+}
+
+func TestASecondProcessorSeesTheSameMetaPackedOrNot(t *testing.T) {
+	first := mustBuild(t, `inline: [{id: first, target_topic: out, target_key: '"new"', target_headers: '{why: "big"}'}]`)
+	second := mustBuild(t, `inline: [{id: second, transform: meta}]`)
+	version := first.(*processor).live.Begin().Version()
+	require.Len(t, version, 12)
+	bothWays(t, func(t *testing.T, packed bool) {
+		out := process(t, second, process(t, first, plugin.Emit(t.Context(), sources("a", "{}"), packed)))
+		require.Equal(t, []string{`0 second out new {"kafka_key":"new","kafka_offset":0,"kafka_partition":0,"kafka_timestamp_ms":1700000000000,` +
+			`"kafka_tombstone_message":false,"kafka_topic":"a","rule_id":"first","rules_version":"` + version +
+			`","target_topic":"out","trace":"t","why":"big"} [{trace t} {why big}]`}, describe(out))
 	})
 }
 
 func TestAFailedRecordPassesUntouched(t *testing.T) {
 	bothWays(t, func(t *testing.T, packed bool) {
-		in := bridge.Emit(t.Context(), sources("unnamed", `{"type":"click"}`, `{"type":"heartbeat"}`), packed)
+		in := plugin.Emit(t.Context(), sources("unnamed", `{"type":"click"}`, `{"type":"heartbeat"}`), packed)
 		for _, msg := range in {
 			msg.SetError(errors.New("earlier"))
 		}
@@ -150,12 +164,12 @@ func TestAFailedRecordPassesUntouched(t *testing.T) {
 }
 
 func TestAPackIsLeftUnchangedAndAnEmptyOneGoesOn(t *testing.T) {
-	in := bridge.Emit(t.Context(), sources("events-web", `{"type":"heartbeat"}`), true)
+	in := plugin.Emit(t.Context(), sources("events-web", `{"type":"heartbeat"}`), true)
 	before := describe(in)
 	out := process(t, mustBuild(t, events), in)
 	require.Len(t, out, 1)
-	require.Empty(t, bridge.PackOf(out[0]).Records)
-	require.Len(t, bridge.PackOf(out[0]).RulesVersion, 12)
+	require.Empty(t, plugin.PackOf(out[0]).Records)
+	require.Len(t, plugin.PackOf(out[0]).RulesVersion, 12)
 	require.Equal(t, before, describe(in))
 }
 
@@ -175,7 +189,7 @@ func TestAMessageFromAnotherInputKeepsItsMetadata(t *testing.T) {
 
 func TestPastTheTimeoutRecordsFail(t *testing.T) {
 	bothWays(t, func(t *testing.T, packed bool) {
-		out := process(t, mustBuild(t, neverLoads+"\ntimeout: 1ms"), bridge.Emit(t.Context(), sources("a", "{}"), packed))
+		out := process(t, mustBuild(t, neverLoads+"\ntimeout: 1ms"), plugin.Emit(t.Context(), sources("a", "{}"), packed))
 		require.Equal(t, []string{"0 k {} [{trace t}] failed"}, describe(out))
 	})
 }
@@ -184,7 +198,7 @@ func TestRecordsThatTheInputGivesUpLeaveTheGateAndGoNowhere(t *testing.T) {
 	bothWays(t, func(t *testing.T, packed bool) {
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 		defer cancel()
-		out := process(t, mustBuild(t, neverLoads), bridge.Emit(ctx, sources("a", "{}", "{}"), packed))
+		out := process(t, mustBuild(t, neverLoads), plugin.Emit(ctx, sources("a", "{}", "{}"), packed))
 		require.Empty(t, describe(out))
 		require.Equal(t, packed, len(out) == 1)
 	})
@@ -195,9 +209,9 @@ func TestAForcedStopAtTheGateFailsNoRecord(t *testing.T) {
 		stopped, stop := context.WithCancel(t.Context())
 		stop()
 		p := mustBuild(t, neverLoads)
-		_, err := p.ProcessBatch(stopped, bridge.Emit(t.Context(), sources("a", "{}"), packed))
+		_, err := p.ProcessBatch(stopped, plugin.Emit(t.Context(), sources("a", "{}"), packed))
 		require.ErrorIs(t, err, context.Canceled)
-		require.Empty(t, p.(*processor).stage.View().Failures)
+		require.Empty(t, p.(*processor).live.View().Failures)
 	})
 }
 
@@ -205,7 +219,7 @@ func TestRecordsBatchedWithOnesThatAreGivenUpStillWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		givenUp, cancel := context.WithCancel(t.Context())
 		cancel()
-		in := append(bridge.Emit(givenUp, sources("a", "1"), false), bridge.Emit(t.Context(), sources("a", "2"), false)...)
+		in := append(plugin.Emit(givenUp, sources("a", "1"), false), plugin.Emit(t.Context(), sources("a", "2"), false)...)
 		p := mustBuild(t, `source: { generate: { count: 1, mapping: 'root = [{"id": "r"}]' }, processors: [sleep: { duration: 1m }] }`)
 		require.Equal(t, []string{"0 r k 2 [{trace t}]"}, describe(process(t, p, in)))
 	})
@@ -214,12 +228,12 @@ func TestRecordsBatchedWithOnesThatAreGivenUpStillWait(t *testing.T) {
 func TestOneThreadsCloseDoesNotStrandAnothersBatch(t *testing.T) {
 	p := mustBuild(t, `source: { generate: { count: 1, mapping: 'root = [{"id": "r"}]' }, processors: [sleep: { duration: 200ms }] }`)
 	go func() {
-		for p.(*processor).stage.View().Held == 0 && t.Context().Err() == nil {
+		for p.(*processor).live.View().Held == 0 && t.Context().Err() == nil {
 			time.Sleep(time.Millisecond)
 		}
 		_ = p.Close(context.Background())
 	}()
-	require.Equal(t, []string{"0 r k 1 [{trace t}]"}, describe(process(t, p, bridge.Emit(t.Context(), sources("a", "1"), true))))
+	require.Equal(t, []string{"0 r k 1 [{trace t}]"}, describe(process(t, p, plugin.Emit(t.Context(), sources("a", "1"), true))))
 }
 
 func TestAStopRightAfterALoadDoesNotWaitForTheSource(t *testing.T) {
@@ -227,7 +241,7 @@ func TestAStopRightAfterALoadDoesNotWaitForTheSource(t *testing.T) {
 		start := time.Now()
 		for range 200 {
 			p := mustBuild(t, `source: { generate: { interval: "", mapping: 'root = [{"id": "r"}]' } }`)
-			process(t, p, bridge.Emit(t.Context(), sources("a", "1"), true))
+			process(t, p, plugin.Emit(t.Context(), sources("a", "1"), true))
 			require.NoError(t, p.Close(t.Context()))
 		}
 		require.Zero(t, time.Since(start))
@@ -251,7 +265,7 @@ func TestARulesFileAsPeopleSaveIt(t *testing.T) {
 			require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 			p := mustBuild(t, fmt.Sprintf("source: { file: { paths: [%q], scanner: { to_the_end: {} } } }\ntimeout: 5s", path))
 			require.Equal(t, []string{`1 r out k {"n":2} [{trace t}]`},
-				describe(process(t, p, bridge.Emit(t.Context(), sources("a", `{"n":1}`, `{"n":2}`), true))))
+				describe(process(t, p, plugin.Emit(t.Context(), sources("a", `{"n":1}`, `{"n":2}`), true))))
 		})
 	}
 }
@@ -267,7 +281,7 @@ tables:
       - { <<: *base, id: 2, day: 2024-01-01, a: [True, ~, "<007>"] }
 `)
 	require.Equal(t, []string{`0 r k {"z":19.90,"big":123456789012345678901234567890,"id":2,"day":"2024-01-01","a":[true,null,"<007>"]} [{trace t}]`},
-		describe(process(t, p, bridge.Emit(t.Context(), sources("a", "{}"), true))))
+		describe(process(t, p, plugin.Emit(t.Context(), sources("a", "{}"), true))))
 }
 
 func TestABadConfigIsRefusedWithItsCause(t *testing.T) {

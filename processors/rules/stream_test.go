@@ -63,6 +63,52 @@ func TestProcessorsThatWouldShareCacheKeysAreRefused(t *testing.T) {
 	require.ErrorContains(t, err, "give each a label of its own")
 }
 
+// slow is a processor that takes its time. The stock `sleep` would fail its record when it is closed.
+type slow struct{}
+
+func (slow) Process(_ context.Context, msg *service.Message) (service.MessageBatch, error) {
+	time.Sleep(200 * time.Millisecond)
+	return service.MessageBatch{msg}, nil
+}
+
+func (slow) Close(context.Context) error { return nil }
+
+// The input ends with its second record, while the first sleeps in one thread. The other thread is then idle, and closes
+// the processors. This runs in real time: the threads meet at a mutex, where the clock of synctest stands still.
+func TestARecordNeverPassesAShutGateAfterAnIdleThreadHasClosedIt(t *testing.T) {
+	env := service.NewEnvironment()
+	require.NoError(t, env.RegisterProcessor("slow", service.NewConfigSpec(), func(*service.ParsedConfig, *service.Resources) (service.Processor, error) {
+		return slow{}, nil
+	}))
+	builder := env.NewStreamBuilder()
+	require.NoError(t, builder.SetYAML(`
+input: { read_until: { check: this == 2, input: { generate: { count: 2, interval: "", mapping: root = counter() } } } }
+pipeline:
+  threads: 2
+  processors:
+    - mapping: root = if this == 2 { deleted() }
+    - slow: {}
+    - rules:
+        source:
+          generate: { count: 1, mapping: 'root = [{"id": "r", "transform": "this * 10"}]' }
+          processors: [ sleep: { duration: 500ms } ]
+output: { drop: {} }
+logger: { level: none }
+`))
+	var out []string
+	require.NoError(t, builder.AddConsumerFunc(func(_ context.Context, msg *service.Message) error {
+		value, err := msg.AsBytes()
+		out = append(out, fmt.Sprintf("%s, error: %v", value, msg.GetError()))
+		return err
+	}))
+	stream, err := builder.Build()
+	require.NoError(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	require.NoError(t, stream.Run(ctx))
+	require.Equal(t, []string{"10, error: <nil>"}, out)
+}
+
 // forgetful is a cache that keeps nothing.
 type forgetful struct{ service.Cache }
 

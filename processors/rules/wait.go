@@ -7,40 +7,36 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/sluice/sluice/internal/bridge"
+	"github.com/sluice/sluice/internal/plugin"
 )
 
 // wait holds messages at the gate, and gives those that are still wanted. Our inputs cancel a message's context at a
 // rebalance or a stop, and will read it again. Failing it instead would hand it, untransformed, to any stock output.
 func (p *processor) wait(ctx context.Context, messages service.MessageBatch) service.MessageBatch {
 	for len(messages) > 0 {
-		i := slices.IndexFunc(messages, isOurs)
+		i := slices.IndexFunc(messages, plugin.IsOurs)
 		if i < 0 {
-			p.stage.Wait(ctx, topicsOf(messages))
+			p.live.Wait(ctx, topicsOf(messages))
 			return messages
 		}
 		watched := messages[i].Context()
 		either, cancel := context.WithCancel(ctx)
 		unwatch := context.AfterFunc(watched, cancel)
-		p.stage.Wait(either, topicsOf(messages))
+		p.live.Wait(either, topicsOf(messages))
 		unwatch()
 		cancel()
 		if watched.Err() == nil {
 			return messages
 		}
-		if bridge.PackOf(messages[i]) != nil { // a pack travels alone, and must reach the output even if it is empty
-			return service.MessageBatch{bridge.Repack(messages[i], &bridge.Pack{})}
+		if plugin.PackOf(messages[i]) != nil { // a pack travels alone, and must reach the output even if it is empty
+			return service.MessageBatch{plugin.Repack(messages[i], &plugin.Pack{})}
 		}
 		// Batching on the input may have joined messages that are given up with others.
 		messages = slices.DeleteFunc(slices.Clone(messages), func(msg *service.Message) bool {
-			return msg.Context().Err() != nil && isOurs(msg)
+			return msg.Context().Err() != nil && plugin.IsOurs(msg)
 		})
 	}
 	return nil
-}
-
-func isOurs(msg *service.Message) bool {
-	return bridge.PackOf(msg) != nil || bridge.Read(msg).Original != nil
 }
 
 // topicsOf yields the topic of each run of records that the rules are to see.
@@ -57,9 +53,9 @@ func topicsOf(messages service.MessageBatch) iter.Seq[string] {
 			if msg.GetError() != nil {
 				continue
 			}
-			pack := bridge.PackOf(msg)
+			pack := plugin.PackOf(msg)
 			if pack == nil {
-				if !next(bridge.Topic(msg)) {
+				if !next(plugin.Topic(msg)) {
 					return
 				}
 				continue

@@ -132,5 +132,5 @@ func (l *lab) filter(w workload.Workload, wrap, unwrap func([]byte) []byte, args
 	for i := 0; i < n && scanner.Scan(); i++ {
 		check.Observe(&kgo.Record{Topic: "out", Value: unwrap(scanner.Bytes())})
 	}
-	return []float64{float64(n) / took.Seconds()}, check.Verdict(nil).Err()
+	return []float64{float64(n) / took.Seconds()}, check.Finish(nil).Err()
 }

@@ -117,7 +117,7 @@ func (t *trial) checkCommitted(p *process.Process, n int) error {
 	return t.check(n, func(i int) bool { return i/len(ends) < ends[i%len(ends)] })
 }
 
-// check reads every result. Consumed is as for the checker's Verdict.
+// check reads every result. Consumed is as for the checker's Finish.
 func (t *trial) check(n int, consumed func(int) bool) error {
 	if err := pinSelf(bothCores); err != nil {
 		return err
@@ -128,5 +128,5 @@ func (t *trial) check(n int, consumed func(int) bool) error {
 	if err := t.client.Read(ctx, t.targets(), check.Observe); err != nil {
 		return err
 	}
-	return check.Verdict(consumed).Err()
+	return check.Finish(consumed).Err()
 }

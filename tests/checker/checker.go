@@ -98,8 +98,8 @@ func (c *Checker) match(r *kgo.Record, due []workload.Result, seen uint16) int {
 	return found
 }
 
-// Verdict ends the check. Consumed says whether record i's offset is committed; nil means that all are.
-func (c *Checker) Verdict(consumed func(i int) bool) Findings {
+// Finish ends the check. Consumed says whether record i's offset is committed; nil means that all are.
+func (c *Checker) Finish(consumed func(i int) bool) Findings {
 	for i, s := range c.sources {
 		if consumed != nil && !consumed(i) {
 			if s.seen != 0 { // the next start would write them again

@@ -34,7 +34,7 @@ func check(records []*kgo.Record, consumed func(int) bool) Findings {
 	for _, r := range records {
 		c.Observe(r)
 	}
-	return c.Verdict(consumed)
+	return c.Finish(consumed)
 }
 
 // firstWith finds a source record that has so many results.

@@ -176,3 +176,16 @@ func TestALongCauseIsCappedSoThatItsLetterFits(t *testing.T) {
 		assert.Equal(t, strings.ToValidUTF8(cause, "?"), cause, "cut inside a character")
 	})
 }
+
+func TestBehindAStockInputARejectedRecordFailsNoOtherWithItsValue(t *testing.T) {
+	j := newJob(t)
+	j.out = j.Topic("punctual", 1, "message.timestamp.after.max.ms=3600000")
+	j.inline(j.copyRule())
+	j.output["timestamp_ms"] = "${! @at }"
+	j.sections["input"] = fields{"generate": fields{"count": 3, "interval": "", "mapping": `
+meta at = timestamp_unix_milli() + if counter() == 1 { 86400000 } else { 0 }
+root = {}`}}
+	require.Zero(t, j.run().AwaitExit())
+	assert.Len(t, j.Records(j.out), 2)
+	assert.Len(t, j.Records(j.dead), 1)
+}

@@ -40,7 +40,7 @@ func TestABacklogOnTenTopicsWaitsForSlowRulesAndComesOutOnceInOrder(t *testing.T
 		for _, r := range results {
 			check.Observe(r)
 		}
-		require.NoError(t, check.Verdict(nil).Err())
+		require.NoError(t, check.Finish(nil).Err())
 		assert.Empty(t, j.Records(j.dead))
 
 		var want, got []string

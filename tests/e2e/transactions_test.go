@@ -93,11 +93,13 @@ func TestTransactionsShrinkUntilSlowRecordsCommit(t *testing.T) {
 	assert.Empty(t, j.Records(j.dead))
 }
 
-func TestARecordSlowerThanTheTransactionTimeoutIsNamed(t *testing.T) {
+func TestARecordSlowerThanTheTransactionTimeoutCommitsWithNoWarning(t *testing.T) {
 	j := newJob(t)
 	j.output["transaction_timeout"] = "2s"
 	j.after = []any{fields{"sleep": fields{"duration": `${! if this.n == 3 { "5s" } else { "0s" } }`}}}
 	j.feed(numbers(0, 6)...)
-	j.run().AwaitLog(`level=(warning|error).*` + j.in + `.*\b3\b`)
-	assert.Empty(t, j.Records(j.dead), "a timeout never fails a record")
+	sluice := j.run()
+	assert.Equal(t, numbers(0, 6), j.drained(j.out))
+	assert.NotContains(t, sluice.Log(), "transaction_timeout")
+	assert.Zero(t, sluice.Metric("sluice_kafka_aborts_total"))
 }

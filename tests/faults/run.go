@@ -75,7 +75,7 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 	defer cancel()
 	check := checker.New(job, out, report.Records)
 	err = s.client.Read(ctx, workload.Prefixed(out, job.Targets), check.Observe)
-	report.Findings = check.Verdict(nil)
+	report.Findings = check.Finish(nil)
 	return report, err
 }
 

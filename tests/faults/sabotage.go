@@ -20,7 +20,7 @@ type Sabotage struct {
 // Sabotages holds each by its name.
 var Sabotages = map[string]Sabotage{
 	// Offsets commit after the transaction, not in it.
-	"commit": {[]string{"kill", "cut", "lost-reply"}, "internal/txn/epoch.go", "case e.conf.AtLeastOnce:", "case true:"},
+	"commit": {[]string{"kill", "cut", "lost-reply"}, "internal/kafka/groupsession.go", "case s.sink.AtLeastOnce:", "case true:"},
 	// Offsets commit with no word of the member that read them.
 	"fence": {
 		[]string{"evict"}, "internal/kafka/offsets.go", "response, err := request.RequestWith(ctx, p.client)",
@@ -28,12 +28,12 @@ var Sabotages = map[string]Sabotage{
 	},
 	// A batch's first and last results change places.
 	"order": {
-		[]string{"kill"}, "internal/txn/writer.go", "return w.producer.Produce(",
-		"last := len(p.results) - 1; p.results[0], p.results[last] = p.results[last], p.results[0]; return w.producer.Produce(",
+		[]string{"kill"}, "internal/txn/writer.go", "return session.Write(",
+		"last := len(p.results) - 1; p.results[0], p.results[last] = p.results[last], p.results[0]; return session.Write(",
 	},
 }
 
-// Build compiles the broken Sluice into a folder, and leaves the source as it is.
+// Build compiles the broken Sluice into a folder, and leaves the code as it is.
 func (s Sabotage) Build(dir string) (binary string, err error) {
 	original, broken, err := s.apply()
 	if err != nil {
@@ -58,12 +58,12 @@ func (s Sabotage) apply() (path, broken string, err error) {
 		return "", "", err
 	}
 	path = filepath.Join(root, s.file)
-	source, err := os.ReadFile(path)
+	code, err := os.ReadFile(path)
 	if err != nil {
 		return "", "", err
 	}
-	if n := strings.Count(string(source), s.old); n != 1 {
+	if n := strings.Count(string(code), s.old); n != 1 {
 		return "", "", fmt.Errorf("%s holds %q %d times, not once: update tests/faults/sabotage.go", s.file, s.old, n)
 	}
-	return path, strings.Replace(string(source), s.old, s.new, 1), nil
+	return path, strings.Replace(string(code), s.old, s.new, 1), nil
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/sluice/sluice/tests/topics"
 )
 
-// Kafka is one test's share of a cluster.
+// Kafka is one test's part of a cluster.
 type Kafka struct {
 	*topics.Client
 	Brokers string // for seed_brokers

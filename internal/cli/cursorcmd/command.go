@@ -11,15 +11,14 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/cli/cmdutil"
 	"github.com/sluice/sluice/internal/poll/cursor"
-	"github.com/sluice/sluice/internal/poll/sqlspec"
 )
 
 // Command gives `sluice cursor`.
 func Command() *cli.Command {
 	flags := func() []cli.Flag {
-		return configfile.Flags(
+		return cmdutil.Flags(
 			&cli.StringFlag{Name: "input", Usage: "act on the input with this `LABEL`"},
 			&cli.DurationFlag{Name: "timeout", Value: 20 * time.Second, Usage: "give up after this long"},
 		)
@@ -47,7 +46,7 @@ func Command() *cli.Command {
 }
 
 func show(c *cli.Context) error {
-	config, inputs, err := inputsOf(c)
+	j, inputs, err := inputsOf(c)
 	if err != nil {
 		return err
 	}
@@ -55,7 +54,7 @@ func show(c *cli.Context) error {
 		return errors.New("show takes only a config; to pick an input, use --input")
 	}
 	for _, input := range inputs {
-		err := withTarget(c, config, input, func(ctx context.Context, t *target) error {
+		err := withTarget(c, j, input, func(ctx context.Context, t *target) error {
 			stored, err := t.load(ctx)
 			if err == nil {
 				fmt.Fprintf(c.App.Writer, "%s, in %s: %s\n", t.Label, t.where, t.describe(stored))
@@ -70,19 +69,19 @@ func show(c *cli.Context) error {
 }
 
 func set(c *cli.Context) error {
-	config, inputs, err := inputsOf(c)
+	j, inputs, err := inputsOf(c)
 	if err != nil {
 		return err
 	}
 	if len(inputs) > 1 {
-		return fmt.Errorf("%s has %d inputs with a cursor: pick one with --input", config.File, len(inputs))
+		return fmt.Errorf("%s has %d inputs with a cursor: pick one with --input", j.File, len(inputs))
 	}
-	return withTarget(c, config, inputs[0], func(ctx context.Context, t *target) error {
-		start, err := sqlspec.ParseStart(startOf(c.Args().Tail()), t.id.Columns)
+	return withTarget(c, j, inputs[0], func(ctx context.Context, t *target) error {
+		start, err := cursor.ParseStart(startOf(c.Args().Tail()), t.id.Columns)
 		if err != nil {
 			return err
 		}
-		after, err := t.Reader.Resolve(ctx, start)
+		after, err := t.resolve(ctx, start)
 		if err != nil {
 			return err
 		}
@@ -97,7 +96,7 @@ func set(c *cli.Context) error {
 
 // startOf reads arguments as cursor.start would have them. One that is a JSON number or string is taken as such.
 func startOf(args []string) any {
-	if len(args) == 1 && (args[0] == sqlspec.Earliest || args[0] == sqlspec.Latest) {
+	if len(args) == 1 && (args[0] == cursor.Earliest || args[0] == cursor.Latest) {
 		return args[0]
 	}
 	values := make([]any, len(args))

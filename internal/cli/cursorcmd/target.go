@@ -3,81 +3,87 @@ package cursorcmd
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
-	"time"
 
+	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
-	"github.com/sluice/sluice/internal/configfile"
-	"github.com/sluice/sluice/internal/kafka"
-	"github.com/sluice/sluice/internal/kafka/kafkaspec"
+	"github.com/sluice/sluice/internal/cli/cmdutil"
+	"github.com/sluice/sluice/internal/job"
+	"github.com/sluice/sluice/internal/plugin"
 	"github.com/sluice/sluice/internal/poll/cursor"
-	"github.com/sluice/sluice/internal/poll/sqlspec"
-	"github.com/sluice/sluice/internal/txn"
 )
 
 // target is one input's cursor, with the place where it is stored.
 type target struct {
-	*sqlspec.Cursor
+	*job.Input
 	id    cursor.Identity
 	where string
 	load  func(context.Context) ([]byte, error)
 	move  func(ctx context.Context, stored []byte) (before []byte, err error)
 }
 
-func inputsOf(c *cli.Context) (*configfile.Config, []*configfile.Component, error) {
-	config, err := configfile.FromArgs(c)
+func inputsOf(c *cli.Context) (*job.Job, []*job.Input, error) {
+	j, err := cmdutil.ReadJob(c)
 	if err != nil {
 		return nil, nil, err
 	}
 	label := c.String("input")
-	inputs := slices.DeleteFunc(config.Find(configfile.Input, "sql_poll"), func(input *configfile.Component) bool {
-		return input.Value("cursor") == nil || label != "" && input.Label != label
+	inputs := slices.DeleteFunc(slices.Clone(j.AllInputs), func(input *job.Input) bool {
+		return input.Poll == nil || input.Poll.Cursor == nil || label != "" && input.Label != label
 	})
+	unread := slices.IndexFunc(j.AllInputs, func(input *job.Input) bool { return input.Poll != nil && input.Check("cursor") != nil })
 	switch {
 	case len(inputs) > 0:
-		return config, inputs, nil
+		return j, inputs, nil
+	case unread >= 0: // A poll whose fields cannot be read seems to have no cursor.
+		return nil, nil, j.AllInputs[unread].Check("cursor")
 	case label != "":
-		return nil, nil, fmt.Errorf("%s has no sql_poll input with a cursor and the label %q", config.File, label)
+		return nil, nil, fmt.Errorf("%s has no sql_poll input with a cursor and the label %q", j.File, label)
 	default:
-		return nil, nil, fmt.Errorf("%s has no sql_poll input with a cursor", config.File)
+		return nil, nil, fmt.Errorf("%s has no sql_poll input with a cursor", j.File)
 	}
 }
 
-func withTarget(c *cli.Context, config *configfile.Config, input *configfile.Component, act func(context.Context, *target) error) error {
-	conf, stop, err := input.Open(slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn})))
-	if err != nil {
+func withTarget(c *cli.Context, j *job.Job, input *job.Input, act func(context.Context, *target) error) error {
+	if err := input.Check(); err != nil {
 		return err
 	}
-	defer stop()
-	t := &target{}
-	if t.Cursor, err = sqlspec.ParseCursor(conf); err != nil {
-		return fmt.Errorf("%s: %w", input, err)
+	ctx, cancel := context.WithTimeout(c.Context, c.Duration("timeout"))
+	defer cancel()
+	t, locate := &target{Input: input, id: cursor.Identity{Columns: input.Poll.Cursor.Columns}}, (*target).inKafka
+	if input.Poll.Cursor.Cache != "" {
+		locate = (*target).inCache
 	}
-	defer t.Reader.Close()
-	t.id.Columns = t.Reader.Columns()
-	if t.Cache != "" {
-		err = t.inCache(config, t.CacheStore(conf.Resources()))
-	} else {
-		err = t.inKafka(config)
-	}
-	if err == nil {
-		ctx, cancel := context.WithTimeout(c.Context, c.Duration("timeout"))
-		defer cancel()
-		err = act(ctx, t)
-	}
-	if err != nil {
+	if err := locate(t, c, j, func() error { return act(ctx, t) }); err != nil {
 		return fmt.Errorf("%s: %w", t.Label, err)
 	}
 	return nil
 }
 
-func (t *target) inCache(config *configfile.Config, store cursor.Store) error {
-	if config.Resource(configfile.Cache, t.Cache).Is(configfile.Cache, "memory", "lru", "ttlru", "noop") {
-		return fmt.Errorf("the cache %s lives inside the running process, out of this command's reach", t.Cache)
+func (t *target) inCache(c *cli.Context, j *job.Job, act func() error) error {
+	label := t.Poll.Cursor.Cache
+	cache := j.Resource(job.CacheKind, label)
+	if cache == nil {
+		return fmt.Errorf("no cache resource has the label %q", label)
 	}
-	t.where, t.load = "the cache "+t.Cache, store.Load
+	if cache.Is(job.CacheKind, "memory", "lru", "ttlru", "noop") {
+		return fmt.Errorf("the cache %s lives inside the running process, out of this command's reach", label)
+	}
+	config, err := cache.ResourceConfig()
+	if err != nil {
+		return err
+	}
+	res, stop, err := plugin.OpenResources(config, cmdutil.Logger(c))
+	if err != nil {
+		return err
+	}
+	defer stop(c.Context) //nolint:errcheck // A save has ended by then, and has given its own error.
+	store, err := t.Poll.Cursor.Store(res)
+	if err != nil {
+		return err
+	}
+	t.where, t.load = "the cache "+label, store.Load
 	t.move = func(ctx context.Context, stored []byte) ([]byte, error) {
 		before, err := store.Load(ctx)
 		if err != nil {
@@ -85,37 +91,30 @@ func (t *target) inCache(config *configfile.Config, store cursor.Store) error {
 		}
 		return before, store.Save(ctx, stored)
 	}
-	return nil
+	return act()
 }
 
-func (t *target) inKafka(config *configfile.Config) error {
-	outputs := config.Find(configfile.Output, "kafka_txn")
-	at := slices.IndexFunc(outputs, func(output *configfile.Component) bool { return output.Label == t.CommitWith })
-	if at < 0 {
-		return fmt.Errorf("no kafka_txn output has the label %s", t.CommitWith)
+func (t *target) inKafka(c *cli.Context, j *job.Job, act func() error) error {
+	output, place := j.CommitsWith(t.Input), t.Poll.Cursor
+	if output == nil {
+		return fmt.Errorf("no kafka_txn output has the label %s", place.CommitWith)
 	}
-	conf, err := outputs[at].Parsed()
+	if err := output.Check(); err != nil {
+		return err
+	}
+	output.Kafka.Log = service.NewLoggerFromSlog(cmdutil.Logger(c))
+	t.id.Job, t.where = output.Kafka.TransactionalID, "the topic "+place.Topic
+	t.load = func(ctx context.Context) ([]byte, error) { return place.Load(ctx, output.Kafka.Connection) }
+	t.move = func(ctx context.Context, stored []byte) ([]byte, error) { return place.Move(ctx, output.Kafka, stored) }
+	return act()
+}
+
+// resolve gives the position that start stands for, once the database has accepted it.
+func (t *target) resolve(ctx context.Context, start cursor.Start) (cursor.Position, error) {
+	source, err := t.Poll.Open()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	place := t.Place
-	place.InstanceID = "" // under a replica's own name, this command would push it out
-	if place.Connection, err = kafkaspec.Parse(conf); err != nil {
-		return err
-	}
-	producers := &kafka.Producers{
-		Connection: place.Connection, Log: place.Log,
-		Compression: kafka.Compressions["none"], MaxBatchBytes: 1 << 20, Timeout: 10 * time.Second,
-	}
-	fields := kafkaspec.Reader{Conf: conf}
-	t.id.Job = fields.Required("transactional_id")
-	if fields.Err != nil {
-		return fields.Err
-	}
-	output := &txn.Output{TransactionalID: t.id.Job, Brokers: place.String(), Timeout: producers.Timeout, Connect: producers.Connect}
-	t.where, t.load = "the topic "+place.Topic, place.Load
-	t.move = func(ctx context.Context, stored []byte) ([]byte, error) {
-		return cursor.Move(ctx, place, output, stored)
-	}
-	return nil
+	defer source.Close()
+	return source.(cursor.Reader).Resolve(ctx, start)
 }

@@ -15,7 +15,7 @@ func Command() *cli.Command {
 	return &cli.Command{
 		Name:  "demo",
 		Usage: "Run the main example on an embedded broker and SQLite, with nothing to install",
-		Description: "Feeds events to the job in config/etl.yaml, holds its rules back for 3 s, changes one while it runs, and\n" +
+		Description: "Sends events to the job in config/etl.yaml, holds its rules back for 3 s, changes one while it runs, and\n" +
 			"counts what comes out. The subcommands work on a demo that --keep has left running.",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "keep", Usage: "leave the job running, to change its rules and attach clients"},
@@ -40,7 +40,7 @@ func run(c *cli.Context) error {
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	d := &demo{out: &console{w: c.App.Writer}, folder: folder(c.String("dir")), keep: c.Bool("keep"), http: c.String("http")}
+	d := &demo{out: &terminal{w: c.App.Writer}, folder: folder(c.String("dir")), keep: c.Bool("keep"), http: c.String("http")}
 	if !d.keep {
 		dir, err := os.MkdirTemp("", "sluice-demo-")
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sluice/sluice/internal/kafka"
+	"github.com/sluice/sluice/internal/poll"
 )
 
 const (
@@ -22,13 +23,13 @@ const (
 )
 
 type demo struct {
-	out    *console
+	out    *terminal
 	folder folder
 	keep   bool
 	http   string
 
 	broker string
-	feeder feeder
+	sender sender
 	peeker *kafka.Peeker
 }
 
@@ -43,10 +44,10 @@ func (d *demo) run(ctx context.Context) error {
 	defer cluster.Close()
 	d.broker = cluster.ListenAddrs()[0]
 	conn := kafka.Connection{Seeds: []string{d.broker}}
-	if d.feeder.client, err = kgo.NewClient(conn.Options()...); err != nil {
+	if d.sender.client, err = kgo.NewClient(conn.Options()...); err != nil {
 		return err
 	}
-	defer d.feeder.client.Close()
+	defer d.sender.client.Close()
 	if d.peeker, err = kafka.NewPeeker(conn); err != nil {
 		return err
 	}
@@ -61,7 +62,8 @@ func (d *demo) run(ctx context.Context) error {
 		return err
 	}
 	defer stop()
-	if err = d.play(running); err == nil && d.keep {
+	err = d.play(running)
+	if err == nil && d.keep {
 		err = d.linger(running)
 		if ctx.Err() != nil {
 			return nil // that is how a kept demo ends
@@ -91,11 +93,11 @@ func (d *demo) prepare(ctx context.Context) error {
 	}
 	d.out.say("1. An embedded Kafka broker listens at %s, and SQLite holds two rules:\n\n%s\n", d.broker, indent(rules))
 	d.out.say("2. %d events wait in events-web and events-app, such as\n\n%s", backlog, indent(string(newEvent(1).record(1).Value)))
-	return d.feeder.send(ctx, backlog)
+	return d.sender.send(ctx, backlog)
 }
 
 func (d *demo) play(ctx context.Context) error {
-	if err := sleep(ctx, 2*time.Second); err != nil {
+	if err := poll.Sleep(ctx, 2*time.Second); err != nil {
 		return err
 	}
 	early, err := d.await(ctx, 0, func(tally) bool { return true })
@@ -130,13 +132,13 @@ func (d *demo) play(ctx context.Context) error {
 // await counts the results until they satisfy done, and sends that many more events before each count.
 func (d *demo) await(ctx context.Context, more int, done func(tally) bool) (tally, error) {
 	for deadline := time.Now().Add(patience); ; {
-		err := d.feeder.send(ctx, more)
+		err := d.sender.send(ctx, more)
 		var results []*kgo.Record
 		for _, topic := range resultTopics {
-			records, readErr := d.peeker.Last(ctx, topic, 2*d.feeder.sent)
+			records, readErr := d.peeker.Last(ctx, topic, 2*d.sender.sent)
 			results, err = append(results, records...), cmp.Or(err, readErr)
 		}
-		t := count(d.feeder.sent, results)
+		t := count(d.sender.sent, results)
 		if err != nil || done(t) {
 			return t, err
 		}
@@ -144,14 +146,14 @@ func (d *demo) await(ctx context.Context, more int, done func(tally) bool) (tall
 			d.report(t)
 			return t, fmt.Errorf("the results that were due did not come in %s", patience)
 		}
-		if err := sleep(ctx, 200*time.Millisecond); err != nil {
+		if err := poll.Sleep(ctx, 200*time.Millisecond); err != nil {
 			return t, err
 		}
 	}
 }
 
 func (d *demo) report(t tally) {
-	d.out.say("\n5. Of %d events, %d were heartbeats, which no rule matches. A read_committed consumer finds:\n", d.feeder.sent, t.dropped)
+	d.out.say("\n5. Of %d events, %d were heartbeats, which no rule matches. A read_committed consumer finds:\n", d.sender.sent, t.dropped)
 	notes := map[string]string{alertsTopic: "  purchases over 900, unchanged", deadTopic: `  dead letters: their amount is the text "950"`}
 	for _, topic := range resultTopics {
 		d.out.say("     %-15s %5d%s", topic, t.byTopic[topic], notes[topic])
@@ -166,17 +168,8 @@ func (d *demo) report(t tally) {
 func (d *demo) linger(ctx context.Context) error {
 	d.out.say("%s", d.guide())
 	for {
-		if err := cmp.Or(d.feeder.send(ctx, 2), sleep(ctx, 200*time.Millisecond)); err != nil {
+		if err := cmp.Or(d.sender.send(ctx, 2), poll.Sleep(ctx, 200*time.Millisecond)); err != nil {
 			return err
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

@@ -64,17 +64,17 @@ func (e event) record(id int) *kgo.Record {
 	return &kgo.Record{Topic: sourceTopics[e.user%2], Key: []byte(strconv.Itoa(e.user)), Value: []byte(value + "}")}
 }
 
-// feeder sends the same events in every run.
-type feeder struct {
+// sender sends the same events in every run.
+type sender struct {
 	client *kgo.Client
 	sent   int
 }
 
-func (f *feeder) send(ctx context.Context, n int) error {
+func (s *sender) send(ctx context.Context, n int) error {
 	records := make([]*kgo.Record, n)
 	for i := range records {
-		records[i] = newEvent(f.sent).record(f.sent)
-		f.sent++
+		records[i] = newEvent(s.sent).record(s.sent)
+		s.sent++
 	}
-	return f.client.ProduceSync(ctx, records...).FirstErr()
+	return s.client.ProduceSync(ctx, records...).FirstErr()
 }

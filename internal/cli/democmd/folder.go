@@ -16,15 +16,14 @@ import (
 	_ "modernc.org/sqlite" // the driver
 
 	"github.com/sluice/sluice/config"
-	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/job"
 	"github.com/sluice/sluice/internal/kafka"
-	"github.com/sluice/sluice/internal/kafka/kafkaspec"
 )
 
 // folder holds a demo's config and database. The config needs no variables, so that any command can be given it.
 type folder string
 
-// banner marks a config as the demo's to overwrite.
+// banner begins each config that the demo may overwrite.
 const banner = "# Written by `sluice demo`.\n"
 
 func (f folder) configPath() string   { return filepath.Join(string(f), "etl.yaml") }
@@ -77,16 +76,12 @@ func (f folder) exec(ctx context.Context, statements string) error {
 // connection says how to reach the broker of the demo that runs in the folder.
 func (f folder) connection() (kafka.Connection, error) {
 	notRunning := fmt.Errorf("no demo is running in %s: start one from this folder with `%s demo --keep`", f, program())
-	job, err := configfile.Read(f.configPath())
-	if err != nil || !job.Input.Is(configfile.Input, "kafka_txn") {
+	j, err := job.Read(f.configPath())
+	if err != nil || j.OnlyInput() == nil || j.OnlyInput().Consumer == nil {
 		return kafka.Connection{}, notRunning
 	}
-	conf, err := job.Input.Parsed()
-	if err != nil {
-		return kafka.Connection{}, err
-	}
-	conn, err := kafkaspec.Parse(conf)
-	if err != nil {
+	conn := j.OnlyInput().Consumer.Connection
+	if err := j.Input.Check(); err != nil {
 		return conn, err
 	}
 	socket, err := net.DialTimeout("tcp", conn.Seeds[0], time.Second)

@@ -16,26 +16,26 @@ import (
 	"syscall"
 	"time"
 
-	webconsole "github.com/sluice/sluice/internal/console"
+	"github.com/sluice/sluice/internal/console"
 )
 
-// console lets the story and the job's log share a terminal.
-type console struct {
+// terminal takes the lines of the story and of the job's log, one at a time.
+type terminal struct {
 	mu sync.Mutex
 	w  io.Writer
 
 	page atomic.Value // the URL of the job's web console, which only its log knows for sure
 }
 
-func (c *console) say(format string, args ...any) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	fmt.Fprintf(c.w, format+"\n", args...)
+func (t *terminal) say(format string, args ...any) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	fmt.Fprintf(t.w, format+"\n", args...)
 }
 
 // startJob starts `sluice run` as a process of its own, just as a user would. The context that it gives ends if
 // the job does, with the cause; stop sends SIGTERM and waits.
-func startJob(ctx context.Context, out *console, configPath string, settings ...string) (running context.Context, stop func(), err error) {
+func startJob(ctx context.Context, out *terminal, configPath string, settings ...string) (running context.Context, stop func(), err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, nil, err
@@ -66,7 +66,7 @@ func startJob(ctx context.Context, out *console, configPath string, settings ...
 }
 
 // relayLog leaves out the lines with which Benthos starts and stops any job.
-func relayLog(out *console, log io.Reader) {
+func relayLog(out *terminal, log io.Reader) {
 	routine := []string{"Running main config", "Launching a", "Input type", "Output type", "Listening for HTTP", "Received SIG"}
 	for lines := bufio.NewReader(log); ; {
 		line, err := lines.ReadString('\n')
@@ -75,7 +75,7 @@ func relayLog(out *console, log io.Reader) {
 		}
 		entry := struct{ Level, Msg string }{Msg: line}
 		_ = json.Unmarshal([]byte(line), &entry) // a fatal error is plain text
-		if url, ok := strings.CutPrefix(entry.Msg, webconsole.Announcement); ok {
+		if url, ok := strings.CutPrefix(entry.Msg, console.Announcement); ok {
 			out.page.Store(url)
 		}
 		if entry.Level != "" && entry.Level != "info" {

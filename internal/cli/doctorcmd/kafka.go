@@ -5,145 +5,73 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/redpanda-data/benthos/v4/public/service"
-
-	"github.com/sluice/sluice/internal/configfile"
-	"github.com/sluice/sluice/internal/doctor"
+	"github.com/sluice/sluice/internal/job"
 	"github.com/sluice/sluice/internal/kafka"
-	"github.com/sluice/sluice/internal/kafka/kafkaspec"
-	"github.com/sluice/sluice/internal/safety"
 )
 
-// source is a kafka_txn input whose cluster has answered.
-type source struct {
-	doctor.Reader
-	doctor.Sources
-	cluster     string
-	atLeastOnce bool
-}
-
 func (v *visit) checkKafka(ctx context.Context) {
-	var sources []source
-	for _, input := range safety.Readers(v.config) {
-		v.onCluster(ctx, input, func(ctx context.Context, cluster *doctor.Cluster, conf *service.ParsedConfig) error {
-			found, err := v.checkInput(ctx, cluster, conf)
-			if err == nil {
-				sources = append(sources, found)
-			}
-			return err
-		})
+	var readers []reader
+	for _, input := range v.job.Inputs {
+		if input.Consumer != nil {
+			v.onCluster(ctx, input.Component, input.Consumer.Connection, func(ctx context.Context, c *cluster) {
+				readers = append(readers, v.checkInput(ctx, c, input))
+			})
+		}
 	}
-	for _, output := range safety.Writers(v.config) {
-		v.onCluster(ctx, output, func(ctx context.Context, cluster *doctor.Cluster, conf *service.ParsedConfig) error {
-			return v.checkOutput(ctx, cluster, output, conf, sources)
-		})
+	for _, output := range v.job.Outputs {
+		v.onCluster(ctx, output.Component, output.Kafka.Connection, func(ctx context.Context, c *cluster) { v.checkOutput(ctx, c, output, readers) })
 	}
 }
 
-// onCluster calls check if the component's cluster answers. An error from it is one in the config.
-func (v *visit) onCluster(ctx context.Context, component *configfile.Component, check func(context.Context, *doctor.Cluster, *service.ParsedConfig) error) {
-	if !complete(component) {
+// onCluster calls check if the component's cluster answers.
+func (v *visit) onCluster(ctx context.Context, component *job.Component, conn kafka.Connection, check func(context.Context, *cluster)) {
+	if !isSound(component) {
 		return
 	}
 	v.report.Section("Kafka of %s", component)
 	ctx, cancel := context.WithTimeout(ctx, v.timeout)
 	defer cancel()
-	err := func() error {
-		conf, err := component.Parsed()
-		if err != nil {
-			return err
-		}
-		conn, err := kafkaspec.Parse(conf)
-		if err != nil {
-			return err
-		}
-		cluster := doctor.Reach(ctx, v.report, conn)
-		if cluster == nil {
-			return nil
-		}
-		defer cluster.Close()
-		return check(ctx, cluster, conf)
-	}()
-	if err != nil {
-		v.report.Fault(err.Error(), mendConfig)
+	if c := reach(ctx, v.report, conn); c != nil {
+		defer c.Close()
+		check(ctx, c)
 	}
 }
 
-func (v *visit) checkInput(ctx context.Context, cluster *doctor.Cluster, conf *service.ParsedConfig) (source, error) {
-	subscription, err := kafkaspec.Subscription(conf)
-	if err != nil {
-		return source{}, err
-	}
-	fields := kafkaspec.Reader{Conf: conf}
-	s := source{
-		Reader:  doctor.Reader{Reads: subscription.Includes, Group: fields.Required("consumer_group")},
-		cluster: cluster.ID, atLeastOnce: fields.Text("delivery") == "at_least_once",
-	}
-	if !fields.Flag("regexp_topics") {
-		s.Topics, _ = kafkaspec.CommaList(conf, "topics") // Subscription has read them
-	}
-	if fields.Err != nil {
-		return s, fields.Err
-	}
-	s.Sources = cluster.CheckReader(ctx, s.Reader)
-	for _, topic := range s.Readable {
+func (v *visit) checkInput(ctx context.Context, c *cluster, input *job.Input) reader {
+	r := c.checkReader(ctx, input.Consumer)
+	for _, topic := range r.readable {
 		if v.named != nil && !v.named(topic) {
 			v.report.Fault(fmt.Sprintf("no rule names source topic %s, so its records fail", topic),
 				"Add a rule whose source_topic matches it; to drop them all, add a disabled one.")
 		}
 	}
-	return s, nil
+	return r
 }
 
-func (v *visit) checkOutput(ctx context.Context, cluster *doctor.Cluster, output *configfile.Component, conf *service.ParsedConfig, sources []source) error {
-	fields := kafkaspec.Reader{Conf: conf}
-	allowed, err := kafkaspec.CommaList(conf, "allowed_topics")
-	fields.Check("allowed_topics", err)
-	w := doctor.Writer{
-		TransactionalID: fields.Required("transactional_id"), Timeout: fields.Duration("transaction_timeout", time.Second, 24*time.Hour),
-		Allowed: allowed, Creates: fields.Flag("allow_auto_topic_creation"), DeadLetterTopic: fields.Text("dead_letter_topic"),
-	}
-	if fields.Err != nil {
-		return fields.Err
-	}
-	switch topic := output.Text("topic"); {
-	case topic == "" && output == v.config.Output: // under a switch, a rule's records may go elsewhere
-		w.Targets = slices.Compact(slices.Sorted(slices.Values(v.targets)))
-		w.Templates = slices.Compact(slices.Sorted(slices.Values(v.templated)))
+func (v *visit) checkOutput(ctx context.Context, c *cluster, output *job.Output, readers []reader) {
+	w := writer{Output: output.Kafka}
+	switch topic := output.Topic; {
+	case topic == "" && output.Component == v.job.Output: // Under a switch, a rule's records may go elsewhere.
+		w.targets = slices.Compact(slices.Sorted(slices.Values(v.targets)))
+		w.templates = slices.Compact(slices.Sorted(slices.Values(v.templated)))
 	case strings.Contains(topic, "${!"):
-		w.Templates = []string{topic}
+		w.templates = []string{topic}
 	case topic != "":
-		w.Targets = []string{topic}
+		w.targets = []string{topic}
 	}
-	for _, s := range sources {
-		if s.cluster == cluster.ID {
-			w.Group, w.Reads, w.Sources = s.Group, s.Reads, s.Sources
-		} else if !s.atLeastOnce {
-			v.report.Fault(fmt.Sprintf("the input is on cluster %s, and its offsets cannot commit in a transaction of this one", s.cluster),
+	for _, r := range readers {
+		if r.cluster == c.ID {
+			w.input = r
+		} else if !r.AtLeastOnce {
+			v.report.Fault(fmt.Sprintf("the input is on cluster %s, and its offsets cannot commit in a transaction of this one", r.cluster),
 				"Use one cluster, or accept duplicates with delivery: at_least_once on the input.")
 		}
 	}
-	cluster.CheckWriter(ctx, w)
-	return v.checkCursors(ctx, cluster, output)
-}
-
-// checkCursors examines the topic of each poll that commits its cursor with the output.
-func (v *visit) checkCursors(ctx context.Context, cluster *doctor.Cluster, output *configfile.Component) error {
-	for _, input := range v.config.Find(configfile.Input, safety.Polls...) {
-		if output.Label == "" || input.Text("cursor", "commit_with") != output.Label || !complete(input) {
-			continue
+	c.checkWriter(ctx, w)
+	for _, input := range v.job.AllInputs {
+		if v.job.CommitsWith(input) == output && isSound(input.Component) {
+			c.checkCursor(ctx, input.Poll.Cursor.Cursor)
 		}
-		conf, err := input.Parsed()
-		if err != nil {
-			return err
-		}
-		topic, err := conf.FieldString("cursor", "topic")
-		if err != nil {
-			return err
-		}
-		cluster.CheckCursor(ctx, topic, kafka.Cursor{Topic: topic, Key: input.Label}.Group())
 	}
-	return nil
 }

@@ -2,31 +2,48 @@ package doctorcmd
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/internal/cli/rulescmd"
-	"github.com/sluice/sluice/internal/configfile"
-	"github.com/sluice/sluice/internal/poll/pollcheck"
+	"github.com/sluice/sluice/internal/cli/cmdutil"
+	"github.com/sluice/sluice/internal/job"
+	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
 func (v *visit) checkStores(ctx context.Context) {
-	for _, input := range pollcheck.Inputs(v.config) {
-		if !complete(input) {
+	for _, input := range v.job.AllInputs {
+		if input.Poll == nil {
+			continue
+		}
+		if !isSound(input.Component) {
+			v.faulty = append(v.faulty, input.Component)
 			continue
 		}
 		v.report.Section("Database of %s", input)
 		ctx, cancel := context.WithTimeout(ctx, v.timeout)
-		fault := pollcheck.Check(ctx, input)
+		err := input.Poll.Check(ctx)
 		cancel()
-		if fault == nil {
+		if err == nil {
 			v.report.OK("it answers, and can be polled")
 			continue
 		}
-		v.sick = append(v.sick, input)
-		v.report.Fault(fault.Cause, capitalized(fault.Remedy))
+		v.faulty = append(v.faulty, input.Component)
+		v.report.Fault(explainPoll(err))
 	}
+}
+
+func explainPoll(err error) (finding, remedy string) {
+	switch fault, known := errors.AsType[*dberr.Fault](err); {
+	case known:
+		return fault.Cause, capitalized(fault.Remedy)
+	case errors.Is(err, dberr.ErrUnreachable):
+		return err.Error(), "Check that the server runs, and the address, user and password that the input gives"
+	case errors.Is(err, context.DeadlineExceeded):
+		return err.Error(), "Give the query an index, or raise timeout"
+	}
+	return err.Error(), "Correct the input's fields, or let its user read what they name"
 }
 
 func capitalized(text string) string {
@@ -35,20 +52,20 @@ func capitalized(text string) string {
 }
 
 func (v *visit) checkRules(ctx context.Context) {
-	for _, processor := range v.config.Find(configfile.Processor, "rules") {
-		if !complete(processor) || slices.ContainsFunc(processor.Tree(), func(c *configfile.Component) bool { return slices.Contains(v.sick, c) }) {
+	for _, processor := range v.job.Rules {
+		if !isSound(processor.Component) || slices.ContainsFunc(processor.Tree(), func(c *job.Component) bool { return slices.Contains(v.faulty, c) }) {
 			continue
 		}
 		v.report.Section("Rules of %s", processor)
 		ctx, cancel := context.WithTimeout(ctx, v.timeout)
-		loaded, err := rulescmd.Load(ctx, processor)
+		loaded, refused := processor.Load(ctx, nil)
 		cancel()
-		if err != nil {
+		if refused != nil {
 			remedy := "Mend that where the rules or the table are kept. Until then a running job keeps its last good ones, and a new one waits at the gate."
 			if v.invalid {
 				remedy = "Mend the config's faults above first: they may be the cause."
 			}
-			v.report.Fault(err.Error(), remedy)
+			v.report.Fault(cmdutil.RulesError(refused).Error(), remedy)
 			continue
 		}
 		v.report.OK("they load and compile: %d of them, version %s", len(loaded.Rules.Rules()), loaded.Rules.Version())
@@ -61,8 +78,7 @@ func (v *visit) checkRules(ctx context.Context) {
 			}
 		}
 		v.targets = slices.AppendSeq(v.targets, maps.Keys(loaded.Rules.FixedTargets()))
-		// An earlier processor may change the topic.
-		if slices.Index(v.config.Processors, processor) == 0 && v.config.Input != nil && len(v.config.Input.Children) == 0 {
+		if v.job.SeesInputAsRead(processor) {
 			v.named = loaded.Rules.Names
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -14,10 +15,10 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
-	"github.com/sluice/sluice/internal/configfile"
-	"github.com/sluice/sluice/internal/host"
-	"github.com/sluice/sluice/internal/replay"
-	"github.com/sluice/sluice/internal/txn"
+	"github.com/sluice/sluice/internal/cli/cmdutil"
+	"github.com/sluice/sluice/internal/job"
+	"github.com/sluice/sluice/internal/kafka"
+	"github.com/sluice/sluice/internal/plugin"
 )
 
 // Command gives `sluice replay`.
@@ -29,9 +30,9 @@ func Command() *cli.Command {
 		Description: `Takes the dead letters that are there now and that no earlier replay has taken, and runs each through the config's processors and output as the record that it was made of. One that fails again goes back, for the next replay.
 
 The job may keep running meanwhile. A replay that is interrupted goes on where it stopped.`,
-		Flags: configfile.Flags(
+		Flags: cmdutil.Flags(
 			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be written, and write nothing"},
-			&cli.StringFlag{Name: "cursor-topic", Value: txn.DefaultCursorTopic, Usage: "the compacted `TOPIC` that remembers how far replays have come"},
+			&cli.StringFlag{Name: "cursor-topic", Value: kafka.DefaultCursorTopic, Usage: "the compacted `TOPIC` that remembers how far replays have come"},
 		),
 		Action: run,
 	}
@@ -40,48 +41,78 @@ The job may keep running meanwhile. A replay that is interrupted goes on where i
 func run(c *cli.Context) error {
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	config, err := configfile.FromArgs(c)
+	j, err := cmdutil.ReadJob(c)
 	if err != nil {
 		return err
 	}
-	log := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	job, err := jobOf(config, c.String("cursor-topic"), c.Bool("dry-run"))
+	log := cmdutil.Logger(c)
+	r, err := newReplay(j, c.String("cursor-topic"), c.Bool("dry-run"), service.NewLoggerFromSlog(log))
 	if err != nil {
 		return err
 	}
-	job.Cursor.Log = service.NewLoggerFromSlog(log)
-	letters, err := replay.New(ctx, job)
-	if err != nil {
+	if r.peeker, err = kafka.NewPeeker(r.conn); err != nil {
 		return err
 	}
-	defer letters.Close()
-	if letters.Summary().Total > 0 {
-		var stream *service.Stream
-		if stream, err = streamOf(config, letters, log); err != nil {
-			return err
+	defer r.peeker.Close()
+	if err := r.findLetters(ctx); err != nil {
+		return err
+	}
+	if r.soFar().Total > 0 {
+		stream, runtime, buildErr := r.buildStream(j, log)
+		if buildErr != nil {
+			return buildErr
 		}
-		err = follow(ctx, stream, letters, func(s replay.Summary) {
-			fmt.Fprintf(c.App.ErrWriter, "%3d%%  %d dead letters\n", 100*(s.Total-s.Left)/s.Total, s.Taken)
-		})
+		err = r.follow(ctx, stream, runtime, c.App.ErrWriter)
 	}
-	printSummary(c.App.Writer, job, letters.Summary(), err == nil)
+	r.printSummary(c.App.Writer, err == nil)
 	return err
 }
 
-func follow(ctx context.Context, stream *service.Stream, letters *replay.Replay, progress func(replay.Summary)) error {
+// buildStream builds the job's stream with the letters in place of its input.
+func (r *replay) buildStream(j *job.Job, log *slog.Logger) (*service.Stream, *plugin.Runtime, error) {
+	const inputName = "sluice_dead_letters"
+	config, err := j.ConfigWithInput(inputName)
+	if err != nil {
+		return nil, nil, err
+	}
+	env := service.NewEnvironment()
+	err = env.RegisterBatchInput(inputName, service.NewConfigSpec(), func(_ *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
+		host, err := plugin.NewHost(res)
+		return host.Coordinate("", r.config), err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	builder := env.NewStreamBuilder()
+	builder.DisableLinting()
+	builder.SetLogger(log)
+	if err := builder.SetYAML(config); err != nil {
+		return nil, nil, err
+	}
+	stream, err := builder.Build()
+	if err != nil {
+		return nil, nil, err
+	}
+	runtime := plugin.RuntimeOf(stream.Resources())
+	runtime.Describe(j.Stream(""))
+	return stream, runtime, nil
+}
+
+func (r *replay) follow(ctx context.Context, stream *service.Stream, runtime *plugin.Runtime, progress io.Writer) error {
 	ended := make(chan error, 1)
 	go func() { ended <- stream.Run(context.Background()) }()
-	defer stream.StopWithin(5 * time.Second) //nolint:errcheck // what counts has been committed or aborted by then
+	defer stream.StopWithin(5 * time.Second) //nolint:errcheck // What counts has been committed or aborted by then.
 	for tick := time.Tick(time.Second); ; {
 		select {
-		case <-letters.Done():
+		case <-r.done:
 			return nil
 		case <-tick:
-			progress(letters.Summary())
+			s := r.soFar()
+			fmt.Fprintf(progress, "%3d%%  %d dead letters\n", 100*(s.Total-s.Left)/s.Total, s.Taken)
 		case <-ctx.Done():
 			return errors.New("interrupted: the next replay goes on from here")
-		case err := <-host.Failures():
-			return err
+		case <-runtime.Failed():
+			return runtime.Failure()
 		case err := <-ended:
 			return errors.Join(errors.New("the pipeline stopped"), err)
 		}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sluice/sluice/internal/configfile"
-	"github.com/sluice/sluice/internal/rules"
-	"github.com/sluice/sluice/internal/stage"
+	"github.com/sluice/sluice/internal/cli/cmdutil"
+	"github.com/sluice/sluice/internal/job"
+	"github.com/sluice/sluice/internal/liverules"
 )
 
 func checkCommand() *cli.Command {
@@ -24,74 +24,67 @@ func checkCommand() *cli.Command {
 }
 
 func check(c *cli.Context) error {
-	config, err := readConfig(c, 1)
+	j, err := readJob(c, 1)
 	if err != nil {
 		return err
 	}
 	if c.IsSet("file") {
-		return checkFile(c, config)
+		return checkFile(c, j)
 	}
-	all, err := processors(c, config)
+	all, err := processors(c, j)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := withTimeout(c)
 	defer cancel()
-	var refusals []error
+	var errs []error
 	for _, processor := range all {
-		loaded, err := Load(ctx, processor)
-		if err != nil {
-			if len(all) > 1 {
-				err = fmt.Errorf("%s:\n%w", processor, err)
-			}
-			refusals = append(refusals, err)
-			continue
+		loaded, refused := processor.Load(ctx, nil)
+		switch {
+		case refused == nil:
+			report(c, j, processor, processor.String(), loaded)
+		case len(all) > 1:
+			errs = append(errs, fmt.Errorf("%s:\n%w", processor, cmdutil.RulesError(refused)))
+		default:
+			errs = append(errs, cmdutil.RulesError(refused))
 		}
-		report(c, config, processor, processor.String(), loaded)
 	}
-	return errors.Join(refusals...)
+	return errors.Join(errs...)
 }
 
 // checkFile needs only the names of the tables and secrets, so it runs in CI with no database and no secret.
-func checkFile(c *cli.Context, config *configfile.Config) error {
-	processor, err := oneProcessor(c, config)
+func checkFile(c *cli.Context, j *job.Job) error {
+	processor, err := oneProcessor(c, j)
 	if err != nil {
 		return err
 	}
-	set, err := compileFile(c.String("file"), namesIn(processor))
+	rows, err := readRules(c.String("file"))
 	if err != nil {
 		return err
 	}
-	report(c, config, processor, c.String("file"), &Loaded{Rules: set})
-	return nil
-}
-
-func namesIn(processor *configfile.Component) rules.Env {
-	tables, _ := processor.Value("tables").(map[string]any)
-	secrets, _ := processor.Value("secrets").(map[string]any)
-	env := rules.Env{Tables: slices.Sorted(maps.Keys(tables)), Secrets: map[string]string{}}
-	for name := range secrets {
-		env.Secrets[name] = stage.StandInSecret
+	loaded, refused := processor.WithRules(rows).WithoutSecrets().Load(c.Context)
+	if refused == nil {
+		report(c, j, processor, c.String("file"), loaded)
 	}
-	return env
+	return cmdutil.RulesError(refused)
 }
 
-func report(c *cli.Context, config *configfile.Config, processor *configfile.Component, subject string, loaded *Loaded) {
+func report(c *cli.Context, j *job.Job, processor *job.Rules, subject string, loaded *liverules.State) {
 	all, disabled := loaded.Rules.Rules(), 0
 	for _, rule := range all {
 		if !rule.Enabled {
 			disabled++
 		}
 	}
-	fmt.Fprintf(c.App.Writer, "%s: ok\n  %s, %d disabled, version %s\n", subject, count(len(all), "rule"), disabled, loaded.Rules.Version())
+	fmt.Fprintf(c.App.Writer, "%s: ok\n  %s, %d disabled, version %s\n", subject, cmdutil.Count(len(all), "rule"), disabled, loaded.Rules.Version())
 	for _, name := range slices.Sorted(maps.Keys(loaded.Tables)) {
-		fmt.Fprintf(c.App.Writer, "  table %s: %s\n", name, count(loaded.Tables[name].Len(), "row"))
+		fmt.Fprintf(c.App.Writer, "  table %s: %s\n", name, cmdutil.Count(loaded.Tables[name].Len(), "row"))
 	}
-	warnings := targetWarnings(c, config, loaded.Rules)
-	if len(config.Processors) > 0 && config.Processors[0] == processor { // an earlier processor may set the topic
-		warnings = append(warnings, sourceWarnings(config, loaded.Rules)...)
+	warnings := targetWarnings(c, j, loaded.Rules)
+	if j.SeesInputAsRead(processor) {
+		warnings = append(warnings, sourceWarnings(j.OnlyInput(), loaded.Rules)...)
 	}
 	for _, warning := range warnings {
-		fmt.Fprintf(c.App.Writer, "  warning: %s\n", printable(warning))
+		fmt.Fprintf(c.App.Writer, "  warning: %s\n", cmdutil.Printable(warning))
 	}
 }

@@ -10,7 +10,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/cli/cmdutil"
+	"github.com/sluice/sluice/internal/job"
 )
 
 // Command gives `sluice rules`.
@@ -23,7 +24,7 @@ func Command() *cli.Command {
 }
 
 func commonFlags(more ...cli.Flag) []cli.Flag {
-	return configfile.Flags(append(more,
+	return cmdutil.Flags(append(more,
 		&cli.StringFlag{Name: "processor", Usage: "of several rules processors, take the one with this `LABEL` or path"},
 		&cli.StringFlag{Name: "brokers", Usage: "reach Kafka at `HOST:PORT`, in place of the config's seed_brokers"},
 		&cli.DurationFlag{Name: "timeout", Value: time.Minute, Usage: "wait this long for the sources, and for Kafka"},
@@ -34,12 +35,12 @@ func fileFlag() cli.Flag {
 	return &cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "take the rules from `FILE`, a JSON or YAML list, in place of the config's"}
 }
 
-// readConfig refuses further arguments, which would otherwise pass for files that were checked.
-func readConfig(c *cli.Context, arguments int) (*configfile.Config, error) {
+// readJob refuses further arguments, which would otherwise pass for files that were checked.
+func readJob(c *cli.Context, arguments int) (*job.Job, error) {
 	if c.NArg() != arguments {
 		return nil, fmt.Errorf("usage: %s [options] %s", c.Command.HelpName, c.Command.ArgsUsage)
 	}
-	return configfile.FromArgs(c)
+	return cmdutil.ReadJob(c)
 }
 
 func withTimeout(c *cli.Context) (context.Context, context.CancelFunc) {
@@ -48,34 +49,34 @@ func withTimeout(c *cli.Context) (context.Context, context.CancelFunc) {
 }
 
 // processors gives the config's rules processors, or the one that --processor names.
-func processors(c *cli.Context, config *configfile.Config) ([]*configfile.Component, error) {
-	all, wanted := config.Find(configfile.Processor, "rules"), c.String("processor")
+func processors(c *cli.Context, j *job.Job) ([]*job.Rules, error) {
+	all, wanted := j.Rules, c.String("processor")
 	if len(all) == 0 {
-		return nil, fmt.Errorf("%s has no rules processor", config.File)
+		return nil, fmt.Errorf("%s has no rules processor", j.File)
 	}
 	if wanted == "" {
 		return all, nil
 	}
 	for _, processor := range all {
 		if wanted == processor.Label || wanted == processor.Path {
-			return []*configfile.Component{processor}, nil
+			return []*job.Rules{processor}, nil
 		}
 	}
-	return nil, fmt.Errorf("%s has no rules processor %q; it has %s", config.File, wanted, namesOf(all))
+	return nil, fmt.Errorf("%s has no rules processor %q; it has %s", j.File, wanted, namesOf(all))
 }
 
-func oneProcessor(c *cli.Context, config *configfile.Config) (*configfile.Component, error) {
-	all, err := processors(c, config)
+func oneProcessor(c *cli.Context, j *job.Job) (*job.Rules, error) {
+	all, err := processors(c, j)
 	if err != nil {
 		return nil, err
 	}
 	if len(all) > 1 {
-		return nil, fmt.Errorf("%s has several rules processors: choose with --processor among %s", config.File, namesOf(all))
+		return nil, fmt.Errorf("%s has several rules processors: choose with --processor among %s", j.File, namesOf(all))
 	}
 	return all[0], nil
 }
 
-func namesOf(processors []*configfile.Component) string {
+func namesOf(processors []*job.Rules) string {
 	names := make([]string, len(processors))
 	for i, processor := range processors {
 		names[i] = cmp.Or(processor.Label, processor.Path)

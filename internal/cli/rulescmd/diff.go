@@ -13,7 +13,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/cli/cmdutil"
+	"github.com/sluice/sluice/internal/job"
+	"github.com/sluice/sluice/internal/liverules"
 )
 
 // exitDiffers lets CI tell a difference from rules that are refused, which exit 1.
@@ -40,20 +42,20 @@ func diff(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	config, err := readConfig(c, 2)
+	j, err := readJob(c, 2)
 	if err != nil {
 		return err
 	}
-	before, err := loadOne(c, config, "")
+	before, err := loadOne(c, j, "")
 	if err != nil {
-		return fmt.Errorf("%s:\n%w", config.File, err)
+		return fmt.Errorf("%s:\n%w", j.File, err)
 	}
-	after, err := loadNew(c, before)
+	after, err := loadNew(c, j, before)
 	if err != nil {
 		return fmt.Errorf("%s:\n%w", c.Args().Get(1), err)
 	}
 	nothingGiven := !c.IsSet("records") && !c.IsSet("as") && isDevice(c.App.Reader)
-	samples, err := readSamples(c, config, nothingGiven, func() {})
+	samples, err := readSamples(c, j, nothingGiven, func() {})
 	if err != nil {
 		return err
 	}
@@ -66,7 +68,7 @@ func diff(c *cli.Context) error {
 		}
 		report.add(s, oldRules.run(s), newRules.run(s))
 	}
-	if report.Records == 0 { // or a broken feed would pass CI
+	if report.Records == 0 { // Otherwise a broken pipe would pass CI.
 		return errors.New("there are no records to compare: give --topic, --records, or records on standard input")
 	}
 	if c.Bool("json") {
@@ -104,30 +106,36 @@ func parseEffects(names []string) (chosen []effect, _ error) {
 }
 
 // loadNew gives a list of rules the tables and secrets of the old ones. Another config brings its own.
-func loadNew(c *cli.Context, before *Loaded) (*Loaded, error) {
+func loadNew(c *cli.Context, old *job.Job, before *liverules.State) (*liverules.State, error) {
 	path := c.Args().Get(1)
-	set, err := compileFile(path, before.env)
-	if !errors.Is(err, errNotAList) {
-		return &Loaded{Rules: set, Tables: before.Tables}, err
+	rows, err := readRules(path)
+	if errors.Is(err, errNotAList) {
+		j, err := job.Read(path, c.StringSlice("resources")...)
+		if err != nil {
+			return nil, err
+		}
+		return loadOne(c, j, "")
 	}
-	config, err := configfile.Read(path, c.StringSlice("resources")...)
 	if err != nil {
 		return nil, err
 	}
-	return loadOne(c, config, "")
+	processor, _ := oneProcessor(c, old) // It has been found before.
+	after, refused := processor.WithRules(rows).Load(c.Context)
+	after.Tables = before.Tables
+	return after, cmdutil.RulesError(refused)
 }
 
 func (c *comparison) print(out io.Writer) error {
-	fmt.Fprintf(out, "Rules %s -> %s on %s: %d differ\n", c.Before, c.After, count(c.Records, "record"), c.Differ)
+	fmt.Fprintf(out, "Rules %s -> %s on %s: %d differ\n", c.Before, c.After, cmdutil.Count(c.Records, "record"), c.Differ)
 	if c.FailBoth > 0 {
-		fmt.Fprintf(out, "%s failed under both\n", count(c.FailBoth, "record"))
+		fmt.Fprintf(out, "%s failed under both\n", cmdutil.Count(c.FailBoth, "record"))
 	}
 	if c.Differ == 0 {
 		return nil
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	row := func(name string, cell func(effect) any) {
-		fmt.Fprint(table, "\n", printable(name))
+		fmt.Fprint(table, "\n", cmdutil.Printable(name))
 		for _, e := range effects {
 			fmt.Fprint(table, "\t", cell(e))
 		}
@@ -144,9 +152,9 @@ func (c *comparison) print(out io.Writer) error {
 	}
 	for _, id := range ids {
 		for _, example := range c.Rules[id].Examples {
-			fmt.Fprintf(out, "\n%s\n", printable(fmt.Sprintf("%s: %s, %s", cmp.Or(id, noRule), example.Effect, example.Record)))
+			fmt.Fprintf(out, "\n%s\n", cmdutil.Printable(fmt.Sprintf("%s: %s, %s", cmp.Or(id, noRule), example.Effect, example.Record)))
 			for _, d := range example.Differences {
-				fmt.Fprintf(out, "  %s\n", printable(d.String()))
+				fmt.Fprintf(out, "  %s\n", cmdutil.Printable(d.String()))
 			}
 		}
 	}

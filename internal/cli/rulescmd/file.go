@@ -13,9 +13,8 @@ import (
 	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
 
-	"github.com/sluice/sluice/internal/configfile"
-	"github.com/sluice/sluice/internal/rules"
-	"github.com/sluice/sluice/internal/rulespec"
+	"github.com/sluice/sluice/internal/job"
+	"github.com/sluice/sluice/internal/plugin"
 )
 
 var errNotAList = errors.New("expected a list of rules")
@@ -23,14 +22,6 @@ var errNotAList = errors.New("expected a list of rules")
 // decoded reads UTF-8, or the UTF-16 with a byte order mark that Windows shells write.
 func decoded(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
-
-func compileFile(path string, env rules.Env) (*rules.Ruleset, error) {
-	data, err := readRules(path)
-	if err != nil {
-		return nil, err
-	}
-	return compile(data, env)
 }
 
 // readRules gives a file of rules as JSON. Its name says whether it is YAML.
@@ -45,14 +36,14 @@ func readRules(path string) ([]byte, error) {
 	if extension := strings.ToLower(filepath.Ext(path)); extension != ".yaml" && extension != ".yml" {
 		return data, nil
 	}
-	document, err := configfile.Decode(path, data)
+	document, err := job.DecodeYAML(path, data)
 	if err != nil {
 		return nil, err
 	}
 	if len(document.Content) == 0 || document.Content[0].Kind != yaml.SequenceNode {
 		return nil, fmt.Errorf("%s: %w", path, errNotAList)
 	}
-	if data, err = rulespec.RowsFromYAML(document); err != nil {
+	if data, err = plugin.RowsFromYAML(document); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return data, nil

@@ -48,10 +48,10 @@ func (l *lineReader) samples(r io.Reader) iter.Seq[sample] {
 			if strings.TrimSpace(line) == "" {
 				continue
 			}
-			s := sample{source: &record.Entry{Topic: l.topic, Timestamp: now}, line: number}
+			s := sample{entry: &record.Entry{Topic: l.topic, Timestamp: now}, line: number}
 			if l.bare {
-				s.source.Value = []byte(line)
-			} else if err := l.parse(line, s.source); err != nil {
+				s.entry.Value = []byte(line)
+			} else if err := l.parse(line, s.entry); err != nil {
 				s.err = fmt.Errorf("line %d is not a record: %w; %s", number, err, lineFormat)
 			}
 			if !yield(s) {

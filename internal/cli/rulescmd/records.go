@@ -15,16 +15,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/urfave/cli/v2"
 
-	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/job"
 	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/record"
-	"github.com/sluice/sluice/internal/safety"
-	"github.com/sluice/sluice/internal/txn"
 )
 
 // sample is a record to run the rules on, or a line that is none.
 type sample struct {
-	source  *record.Entry
+	entry   *record.Entry
 	line    int    // 0 for a record from Kafka
 	err     error  // why the line is not a record
 	failure string // the sluice_error of the dead letter that it was read from
@@ -35,7 +33,7 @@ func (s sample) place() string {
 	if s.line > 0 {
 		return "line " + strconv.Itoa(s.line)
 	}
-	return fmt.Sprintf("%s:%d:%d", s.source.Topic, s.source.Partition, s.source.Offset)
+	return record.Place(s.entry)
 }
 
 func recordFlags(last int, more ...cli.Flag) []cli.Flag {
@@ -48,13 +46,13 @@ func recordFlags(last int, more ...cli.Flag) []cli.Flag {
 }
 
 // readSamples gives the records that the flags choose. It calls idle before it waits for more lines.
-func readSamples(c *cli.Context, config *configfile.Config, fromKafka bool, idle func()) (iter.Seq[sample], error) {
+func readSamples(c *cli.Context, j *job.Job, fromKafka bool, idle func()) (iter.Seq[sample], error) {
 	fromKafka = fromKafka || c.IsSet("topic") || c.IsSet("last")
 	switch {
 	case fromKafka && (c.IsSet("records") || c.IsSet("as")):
 		return nil, errors.New("--topic and --last read from Kafka, --records and --as from lines: give one or the other")
 	case fromKafka:
-		return readKafka(c, config)
+		return readKafka(c, j)
 	}
 	lines := lineReader{bare: c.IsSet("as"), topic: c.String("as"), idle: idle}
 	if !c.IsSet("records") {
@@ -70,11 +68,11 @@ func readSamples(c *cli.Context, config *configfile.Config, fromKafka bool, idle
 	}, nil
 }
 
-func readKafka(c *cli.Context, config *configfile.Config) (iter.Seq[sample], error) {
+func readKafka(c *cli.Context, j *job.Job) (iter.Seq[sample], error) {
 	if c.Int("last") < 1 {
 		return nil, errors.New("--last must be 1 or more")
 	}
-	cluster, err := sourceCluster(c, config)
+	cluster, err := sourceCluster(c, j)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +81,7 @@ func readKafka(c *cli.Context, config *configfile.Config) (iter.Seq[sample], err
 	defer cancel()
 	topics := c.StringSlice("topic")
 	if len(topics) == 0 {
-		if topics, err = subscribed(ctx, config, cluster); err != nil {
+		if topics, err = subscribed(ctx, j, cluster); err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 	}
@@ -97,21 +95,21 @@ func readKafka(c *cli.Context, config *configfile.Config) (iter.Seq[sample], err
 		if err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
-		for _, source := range records {
-			samples = append(samples, asRead(config, source))
+		for _, entry := range records {
+			samples = append(samples, asRead(j, entry))
 		}
 	}
 	return slices.Values(samples), nil
 }
 
 // asRead gives the record that one of the config's dead letters was made of, as a replay would, and any other as it is.
-func asRead(config *configfile.Config, source *record.Entry) sample {
-	for _, output := range safety.Writers(config) {
-		if origin, err := txn.Origin(source); err == nil && output.Text("dead_letter_topic") == source.Topic {
-			return sample{source: origin, failure: txn.LetterError(source)}
+func asRead(j *job.Job, entry *record.Entry) sample {
+	for _, output := range j.Outputs {
+		if letter, err := record.ReadDeadLetter(entry); err == nil && output.Kafka.DeadLetterTopic == entry.Topic {
+			return sample{entry: letter.Original, failure: letter.Cause}
 		}
 	}
-	return sample{source: source}
+	return sample{entry: entry}
 }
 
 var position = regexp.MustCompile(`^([^:]+):(\d{1,9}):(\d{1,18})$`)
@@ -126,6 +124,6 @@ func readTopic(ctx context.Context, cluster *kafka.Peeker, topic string, last in
 	}
 	partition, _ := strconv.ParseInt(parts[2], 10, 32)
 	offset, _ := strconv.ParseInt(parts[3], 10, 64)
-	source, err := cluster.At(ctx, parts[1], int32(partition), offset)
-	return []*record.Entry{source}, err
+	entry, err := cluster.At(ctx, parts[1], int32(partition), offset)
+	return []*record.Entry{entry}, err
 }

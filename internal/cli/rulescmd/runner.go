@@ -1,10 +1,10 @@
 package rulescmd
 
 import (
+	"github.com/sluice/sluice/internal/liverules"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/rules"
 	"github.com/sluice/sluice/internal/rules/fault"
-	"github.com/sluice/sluice/internal/stage"
 )
 
 // outcome is a record's results, or why it failed.
@@ -15,15 +15,13 @@ type outcome struct {
 
 // runner applies rules as the processor does.
 type runner struct {
-	loaded  *Loaded
 	rules   *rules.Runner
 	input   rules.Input
-	named   string // the last topic that was found to be named
 	results []record.Record
 }
 
-func newRunner(loaded *Loaded) *runner {
-	return &runner{loaded: loaded, rules: loaded.Rules.NewRunner(), input: rules.Input{Tables: loaded.Tables}}
+func newRunner(loaded *liverules.State) *runner {
+	return &runner{rules: loaded.Rules.NewRunner(), input: rules.Input{Tables: loaded.Tables}}
 }
 
 // run gives an outcome that lasts until the next call.
@@ -31,13 +29,7 @@ func (r *runner) run(s sample) outcome {
 	if s.err != nil {
 		return outcome{err: fault.From(s.err)}
 	}
-	if topic := s.source.Topic; topic == "" || topic != r.named {
-		if !r.loaded.Rules.Names(topic) {
-			return outcome{err: stage.Unnamed(topic)}
-		}
-		r.named = topic
-	}
-	r.input.Record = record.From(s.source)
+	r.input.Record = record.From(s.entry)
 	r.results = r.rules.Apply(r.results[:0], &r.input)
 	if len(r.results) > 0 && r.results[0].Err != nil {
 		return outcome{err: fault.From(r.results[0].Err)}

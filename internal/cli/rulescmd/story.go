@@ -7,21 +7,22 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/cli/cmdutil"
+	"github.com/sluice/sluice/internal/liverules"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/rules"
-	"github.com/sluice/sluice/internal/stage"
 )
 
 // story is `try` for people: each rule's verdict on a record, the values that it read, and what came of it.
 type story struct {
 	out    io.Writer
-	loaded *Loaded
+	loaded *liverules.State
 
 	records, results, dropped, failed int
 }
 
 func (s *story) printf(format string, args ...any) {
-	fmt.Fprintln(s.out, printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(s.out, cmdutil.Printable(fmt.Sprintf(format, args...)))
 }
 
 func (s *story) tell(sample sample) {
@@ -30,18 +31,18 @@ func (s *story) tell(sample sample) {
 		s.printf("%v", sample.err)
 		return
 	}
-	source, place := sample.source, sample.place()
+	entry, place := sample.entry, sample.place()
 	if sample.line > 0 {
-		place += ", " + cmp.Or(source.Topic, "no topic")
+		place += ", " + cmp.Or(entry.Topic, "no topic")
 	}
 	s.records++
-	s.printf("%s, %s", place, showKey(source.Key))
-	s.printf("  %s", clip(showValue(source.Value)))
+	s.printf("%s, %s", place, showKey(entry.Key))
+	s.printf("  %s", clip(showValue(entry.Value)))
 	if sample.failure != "" {
 		s.printf("  it became a dead letter because: %s", sample.failure)
 	}
 
-	explanation := stage.Explain(s.loaded.Rules, s.loaded.Tables, source)
+	explanation := s.loaded.Rules.Explain(&rules.Input{Record: record.From(entry), Tables: s.loaded.Tables})
 	for _, step := range explanation.Steps {
 		s.tellStep(step)
 	}
@@ -71,7 +72,7 @@ var verdicts = map[rules.Verdict]string{
 func (s *story) tellStep(step rules.Step) {
 	verdict := cmp.Or(verdicts[step.Verdict], string(step.Verdict))
 	if step.Results > 1 {
-		verdict += ", " + count(step.Results, "result")
+		verdict += ", " + cmdutil.Count(step.Results, "result")
 	}
 	s.printf("  rule %s: %s", step.Rule, verdict)
 	width := 0
@@ -103,5 +104,5 @@ func whyDropped(steps []rules.Step) string {
 
 func (s *story) sumUp() {
 	s.printf("%s: %s, %d dropped, %d failed (rules version %s)",
-		count(s.records, "record"), count(s.results, "result"), s.dropped, s.failed, s.loaded.Rules.Version())
+		cmdutil.Count(s.records, "record"), cmdutil.Count(s.results, "result"), s.dropped, s.failed, s.loaded.Rules.Version())
 }

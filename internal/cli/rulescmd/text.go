@@ -5,34 +5,10 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/record"
 )
-
-// printable spells out what a terminal would obey or garble. Records and rules are other people's text.
-func printable(text string) string {
-	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if unicode.IsControl(r) || r == utf8.RuneError && size == 1 {
-			out.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
-		} else {
-			out.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return out.String()
-}
-
-func printableLines(text string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		lines[i] = printable(line)
-	}
-	return strings.Join(lines, "\n")
-}
 
 // clip keeps a value to a line or two.
 func clip(text string) string {
@@ -78,11 +54,4 @@ func showHeaders(headers []record.Header) string {
 		}
 	}
 	return strings.Join(parts, " ")
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }

@@ -6,7 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/cli/cmdutil"
+	"github.com/sluice/sluice/internal/job"
+	"github.com/sluice/sluice/internal/liverules"
 )
 
 func tryCommand() *cli.Command {
@@ -21,16 +23,16 @@ func tryCommand() *cli.Command {
 }
 
 func try(c *cli.Context) error {
-	config, err := readConfig(c, 1)
+	j, err := readJob(c, 1)
 	if err != nil {
 		return err
 	}
-	loaded, err := loadOne(c, config, c.String("file"))
+	loaded, err := loadOne(c, j, c.String("file"))
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriterSize(c.App.Writer, 1<<16)
-	samples, err := readSamples(c, config, false, func() { _ = out.Flush() })
+	samples, err := readSamples(c, j, false, func() { _ = out.Flush() })
 	if err != nil {
 		return err
 	}
@@ -52,15 +54,23 @@ func try(c *cli.Context) error {
 	if err := out.Flush(); err != nil || unread == 0 {
 		return err
 	}
-	return fmt.Errorf("%s could not be read", count(unread, "line"))
+	return fmt.Errorf("%s could not be read", cmdutil.Count(unread, "line"))
 }
 
-func loadOne(c *cli.Context, config *configfile.Config, file string) (*Loaded, error) {
-	processor, err := oneProcessor(c, config)
+// loadOne takes the rules from file, if one is named. Their source in the config then does not matter.
+func loadOne(c *cli.Context, j *job.Job, file string) (*liverules.State, error) {
+	processor, err := oneProcessor(c, j)
 	if err != nil {
 		return nil, err
 	}
+	var rows []byte
+	if file != "" {
+		if rows, err = readRules(file); err != nil {
+			return nil, err
+		}
+	}
 	ctx, cancel := withTimeout(c)
 	defer cancel()
-	return load(ctx, processor, file)
+	loaded, refused := processor.Load(ctx, rows)
+	return loaded, cmdutil.RulesError(refused)
 }

@@ -11,20 +11,19 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sluice/sluice/internal/configfile"
+	"github.com/sluice/sluice/internal/job"
 	"github.com/sluice/sluice/internal/rules"
-	"github.com/sluice/sluice/internal/safety"
 )
 
 // clusterTime is short, since the cluster is only asked for a warning.
 const clusterTime = 3 * time.Second
 
 // sourceWarnings finds a mistyped source_topic, which would match nothing in silence.
-func sourceWarnings(config *configfile.Config, set *rules.Ruleset) (warnings []string) {
-	topics, patterns := namedTopics(config)
-	if len(topics) == 0 || patterns || !config.Input.Is(configfile.Input, safety.KafkaTxn) || len(config.Input.Children) > 0 {
+func sourceWarnings(input *job.Input, set *rules.Ruleset) (warnings []string) {
+	if input == nil || input.Consumer == nil || input.Check("topics", "regexp_topics") != nil || len(input.Consumer.Names()) == 0 {
 		return nil
 	}
+	topics := input.Consumer.Names()
 	for _, topic := range topics {
 		if !set.Names(topic) {
 			warnings = append(warnings, fmt.Sprintf("no rule names the input's topic %q, so its records will fail", topic))
@@ -42,10 +41,10 @@ func sourceWarnings(config *configfile.Config, set *rules.Ruleset) (warnings []s
 	return warnings
 }
 
-func targetWarnings(c *cli.Context, config *configfile.Config, set *rules.Ruleset) (warnings []string) {
+func targetWarnings(c *cli.Context, j *job.Job, set *rules.Ruleset) (warnings []string) {
 	missing := set.FixedTargets()
-	outputs := slices.DeleteFunc(safety.Writers(config), func(output *configfile.Component) bool {
-		return output.Text("topic") != "" && !strings.Contains(output.Text("topic"), "target_topic")
+	outputs := slices.DeleteFunc(slices.Clone(j.Outputs), func(output *job.Output) bool {
+		return output.Topic != "" && !strings.Contains(output.Topic, "target_topic")
 	})
 	if len(missing) == 0 || len(outputs) == 0 {
 		return nil
@@ -59,7 +58,7 @@ func targetWarnings(c *cli.Context, config *configfile.Config, set *rules.Rulese
 		for _, topic := range existing {
 			delete(missing, topic)
 		}
-		if output.Flag("allow_auto_topic_creation") {
+		if output.Kafka.CreateTopics {
 			outcome = "the output will ask the broker to create it"
 		}
 	}
@@ -71,8 +70,8 @@ func targetWarnings(c *cli.Context, config *configfile.Config, set *rules.Rulese
 	return warnings
 }
 
-func listTopics(c *cli.Context, output *configfile.Component) ([]string, error) {
-	cluster, err := connect(c, output)
+func listTopics(c *cli.Context, output *job.Output) ([]string, error) {
+	cluster, err := connect(c, output.Component, output.Kafka.Connection)
 	if err != nil {
 		return nil, err
 	}

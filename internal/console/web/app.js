@@ -41,15 +41,15 @@ function header(current, { tone, text }) {
     h("nav", { "aria-label": "Views" },
       views.map((v) => h("a", { href: link(v.name), "aria-current": v === current && "page" }, v.title))),
     h("div.about",
-      state?.stages.length > 1 && stageChooser(state.stages),
+      state?.processors.length > 1 && processorChooser(state.processors),
       state && h("span.host", { title: `Sluice ${state.version}` }, `${state.host} · up ${duration(Math.round((state.at - state.started) / 1000))}`),
       h(`span.status.${tone}`, { role: "status" }, text)),
   );
 }
 
-function stageChooser(stages) {
-  return h("select", { "aria-label": "Rules processor", value: param("stage") ?? "0", onchange: (e) => change({ stage: e.target.value }) },
-    stages.map((stage, i) => h("option", { value: String(i) }, stage.label || `processor ${i + 1}`)));
+function processorChooser(processors) {
+  return h("select", { "aria-label": "Rules processor", value: param("processor") ?? "0", onchange: (e) => change({ processor: e.target.value }) },
+    processors.map((processor, i) => h("option", { value: String(i) }, processor.label || `processor ${i + 1}`)));
 }
 
 addEventListener("redraw", draw);

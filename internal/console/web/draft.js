@@ -5,7 +5,7 @@ import { call, model, sources } from "./model.js";
 import { expressions } from "./rules.js";
 
 export const draft = {
-  stage: null,
+  processor: null,
   opened: null, // what the URL asked for when the rule was taken
   replaces: "", // the id of the live rule that is being edited
   rule: {},
@@ -22,9 +22,9 @@ let [asked, busy] = [null, false];
 /** open starts from a live rule, or from a new one if id is not one's. It does so once for each request. */
 export function open(id, topic) {
   const opened = JSON.stringify([id, topic, model.rules.length > 0]);
-  if (draft.stage === model.stageIndex && (opened === draft.opened || (id == null && draft.replaces))) return;
+  if (draft.processor === model.processorIndex && (opened === draft.opened || (id == null && draft.replaces))) return;
   const live = id == null ? model.rules[0] : model.rules.find((rule) => rule.id === id);
-  Object.assign(draft, { stage: model.stageIndex, opened, replaces: live?.id ?? "", rule: { ...(live ?? { id: "new-rule", priority: 0, stop: false, enabled: true }) } });
+  Object.assign(draft, { processor: model.processorIndex, opened, replaces: live?.id ?? "", rule: { ...(live ?? { id: "new-rule", priority: 0, stop: false, enabled: true }) } });
   if (topic || draft.madeUp || !draft.record.topic) draft.record.topic = topic || topicFor(draft.rule);
   if (draft.madeUp) draft.record.value = madeUpValue(draft.rule);
 }
@@ -65,11 +65,11 @@ function request() {
 /** tryDraft asks again if the draft or the live snapshots have changed. One call is under way at most. */
 export async function tryDraft() {
   const body = request();
-  const question = JSON.stringify([body, model.stageIndex, model.stage.snapshots.map((s) => s.version), !model.error]);
+  const question = JSON.stringify([body, model.processorIndex, model.processor.snapshots.map((s) => s.version), !model.error]);
   if (busy || question === asked) return;
   [asked, busy] = [question, true];
   try {
-    Object.assign(draft, { outcome: await call(`stages/${model.stageIndex}/tries`, body), error: null });
+    Object.assign(draft, { outcome: await call(`processors/${model.processorIndex}/tries`, body), error: null });
   } catch (error) {
     Object.assign(draft, { outcome: null, error: error.message });
   }

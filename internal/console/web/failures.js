@@ -5,7 +5,7 @@ import { card, empty, fault, paged, search, sought, table, tag } from "./parts.j
 import { link } from "./route.js";
 
 export function failuresView() {
-  const all = model.stage?.failures ?? [];
+  const all = model.processor?.failures ?? [];
   const matches = sought();
   const found = all.filter((f) => matches(f.fault.rule, f.fault.kind, f.fault.cause, f.topic));
   // By the minute first, so that causes that strike all the time do not change places at each refresh.

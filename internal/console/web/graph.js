@@ -35,8 +35,8 @@ export function graph() {
 
 /** A path may lack a part: a failed record has no target, and an idle topic has nothing but its name. */
 function allPaths(topics) {
-  const { stage, state } = model;
-  if (!stage) {
+  const { processor, state } = model;
+  if (!processor) {
     return [
       ...[...topics.values()].map(({ name, total, rate }) => ({ topic: name, rule: pipeline, total, rate })),
       ...[...state.written.keys()].map((target) => ({ rule: pipeline, target, ...counter("written", target) })),
@@ -45,7 +45,7 @@ function allPaths(topics) {
   const live = new Set(model.rules.filter((rule) => rule.enabled).map((rule) => rule.id));
   const idle = { total: 0, rate: counter().rate };
   return [
-    ...stage.flows.map((f) => ({ ...f, ...counter("flow", f.topic, f.rule, f.target) })).filter((path) => live.has(path.rule) || path.rate > 0),
+    ...processor.flows.map((f) => ({ ...f, ...counter("flow", f.topic, f.rule, f.target) })).filter((path) => live.has(path.rule) || path.rate > 0),
     ...[...topics.values()].flatMap((t) => [
       { topic: t.name, ...idle },
       t.dropped.total > 0 && { topic: t.name, rule: dropped, ...t.dropped },

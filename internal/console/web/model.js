@@ -9,9 +9,9 @@ const historyLength = 3_600_000;
 
 export const model = {
   state: null, // as in state.go
-  stageIndex: 0, // in state.stages
-  stage: null,
-  rules: [], // of that stage
+  processorIndex: 0, // in state.processors
+  processor: null,
+  rules: [], // of that processor
   points: [], // as in history.go
   error: null, // why the process did not answer
 };
@@ -42,39 +42,39 @@ async function refresh() {
     for (const name of ["polls", "read", "written", "lag", "offsetsLost", "deadLetters"]) state[name] = new Map(Object.entries(state[name]));
     if (state.started !== model.state?.started) readings = [];
     Object.assign(model, { state, error: null, points: [...model.points, ...points].filter((p) => p.at > state.at - historyLength) });
-    await chooseStage();
+    await chooseProcessor();
   } catch (error) {
     model.error = error.message;
   }
   redraw();
 }
 
-async function chooseStage() {
+async function chooseProcessor() {
   const { state } = model;
-  const index = state.stages[Number(param("stage"))] ? Number(param("stage")) : 0;
-  const stage = state.stages[index] ?? null;
-  const key = `${index} ${stage?.snapshots[0].version}`;
+  const index = state.processors[Number(param("processor"))] ? Number(param("processor")) : 0;
+  const processor = state.processors[index] ?? null;
+  const key = `${index} ${processor?.snapshots[0].version}`;
   if (key !== rulesKey) {
-    model.rules = stage ? await call(`stages/${index}/rules`) : [];
+    model.rules = processor ? await call(`processors/${index}/rules`) : [];
     rulesKey = key;
   }
-  Object.assign(model, { stage, stageIndex: index });
+  Object.assign(model, { processor, processorIndex: index });
   const usable = (r) => r.index === index && r.at < state.at && r.at >= state.at - rateWindow - refreshEvery / 2;
-  readings = [...readings.filter(usable), { index, at: state.at, counters: countersOf(state, stage) }];
+  readings = [...readings.filter(usable), { index, at: state.at, counters: countersOf(state, processor) }];
 }
 
 const keyOf = (...parts) => parts.join("\0");
 
-function countersOf(state, stage) {
+function countersOf(state, processor) {
   const counters = new Map();
   const add = (n, ...parts) => counters.set(keyOf(...parts), (counters.get(keyOf(...parts)) ?? 0) + n);
   for (const [topic, n] of state.read) add(n, "read", topic);
   for (const [topic, n] of state.written) add(n, "written", topic);
   for (const [cause, n] of state.deadLetters) add(n, "deadLetters", cause);
-  for (const t of stage?.topics ?? []) {
+  for (const t of processor?.topics ?? []) {
     for (const name of ["records", "dropped", "failed"]) add(t[name], name, t.topic);
   }
-  for (const f of stage?.flows ?? []) {
+  for (const f of processor?.flows ?? []) {
     add(f.results, "flow", f.topic, f.rule, f.target);
     add(f.results, "rule", f.rule);
     add(f.results, "target", f.target);
@@ -98,11 +98,11 @@ export const recentRate = (field) => (recent("seconds") ? recent(field) / recent
 
 /** sources lists every topic that is read, with what became of its records. */
 export function sources() {
-  const { state, stage } = model;
-  const names = new Set([...state.lag.keys(), ...(stage ? stage.topics.map((t) => t.topic) : state.read.keys())]);
+  const { state, processor } = model;
+  const names = new Set([...state.lag.keys(), ...(processor ? processor.topics.map((t) => t.topic) : state.read.keys())]);
   return [...names].map((name) => ({
     name,
-    ...counter(stage ? "records" : "read", name),
+    ...counter(processor ? "records" : "read", name),
     dropped: counter("dropped", name),
     failed: counter("failed", name),
     lag: state.lag.get(name),

@@ -20,7 +20,7 @@ export function notices() {
     return [notice("bad", null, "Sluice does not answer",
       h("p", state && `This is how things stood at ${clock(state.at)}. `, `The page keeps trying. (${error.trim()})`))];
   }
-  return state ? [waits(state), state.stages.map(snapshots), waiting(state), stalled(state), failing(state), lost(state), retries(), polls(state)].flat(3).filter(Boolean) : [];
+  return state ? [waits(state), state.processors.map(snapshots), waiting(state), stalled(state), failing(state), lost(state), retries(), polls(state)].flat(3).filter(Boolean) : [];
 }
 
 export function status(all) {
@@ -32,16 +32,16 @@ export function status(all) {
 }
 
 function waits(state) {
-  const held = state.stages.reduce((sum, stage) => sum + stage.held, 0);
-  const shut = state.stages.some((stage) => stage.awaited);
+  const held = state.processors.reduce((sum, processor) => sum + processor.held, 0);
+  const shut = state.processors.some((processor) => processor.awaited);
   return state.waits.length > 0 && notice("warn", null, shut ? "The gate is shut" : "Sluice is not ready",
     h("ul", state.waits.map((reason) => h("li", reason))),
     shut && h("p.hint", `Nothing is lost or passed on untransformed. Held, in order: ${plural(held, "batch", "batches")}.`));
 }
 
-function snapshots(stage) {
-  return stage.snapshots.map((s) => {
-    const name = stage.label ? `${s.name} of ${stage.label}` : s.name;
+function snapshots(processor) {
+  return processor.snapshots.map((s) => {
+    const name = processor.label ? `${s.name} of ${processor.label}` : s.name;
     return [
       s.refusal && notice("bad", "rules", `The latest snapshot of ${name} was refused`,
         h("p.hint", `It came ${ago(s.refusedAt, model.state.at)}. `, s.version ? ["Version ", h("code", s.version), " stays in force."] : "None is in force."),
@@ -55,7 +55,7 @@ function snapshots(stage) {
 }
 
 function waiting(state) {
-  const failures = state.stages.flatMap((stage) => stage.failures);
+  const failures = state.processors.flatMap((processor) => processor.failures);
   const n = state.waiting.length;
   const sorted = state.waiting.toSorted((a, b) => byName(a.topic, b.topic) || a.partition - b.partition);
   return n > 0 && notice("bad", "failures", `${plural(n, "partition waits", "partitions wait")} at a record`,

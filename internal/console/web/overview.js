@@ -9,9 +9,9 @@ import { change, link } from "./route.js";
 export const overviewView = () => [tiles(), flowCard(), plots()];
 
 function tiles() {
-  const { state, stage } = model;
+  const { state, processor } = model;
   const lag = state.lag.size ? [...state.lag.values()].reduce((a, b) => a + b) : null;
-  const rules = stage?.snapshots[0];
+  const rules = processor?.snapshots[0];
   const failed = recent("failed", 3600);
   return h("div.tiles",
     tile("Records in", link("topics"), short(recentRate("in")), "/s", `${rate(recentRate("out"))} out`),

@@ -19,7 +19,7 @@ export const targetName = (topic) => topic || "(left to the output)";
 
 export const overflow = "(other)"; // telemetry.Overflow
 
-export const overflowNote = () => model.stage?.flows.some((f) => f.target === overflow) &&
+export const overflowNote = () => model.processor?.flows.some((f) => f.target === overflow) &&
   h("p.hint.foot", "Counts are kept for a bounded number of paths. Further ones count under (other), so a busy rule or target may look idle.");
 
 export const search = (label) =>

@@ -4,12 +4,12 @@ import { model } from "./model.js";
 import { outcomeCard, summary } from "./outcome.js";
 import { card, check } from "./parts.js";
 import { change, param } from "./route.js";
-import { noStage } from "./rules.js";
+import { noProcessor } from "./rules.js";
 
 const maxChoices = 200;
 
 export function playgroundView() {
-  if (!model.stage) return noStage();
+  if (!model.processor) return noProcessor();
   open(param("rule"), param("topic"));
   tryDraft();
   // In a narrow window the result is out of sight, so its summary is pinned below the fields.

@@ -10,7 +10,7 @@ export function route() {
 export const param = (name) => route().params.get(name);
 
 /** link leads to a view of the same rules processor. */
-export const link = (view, params = {}) => href(view, { stage: param("stage"), ...params });
+export const link = (view, params = {}) => href(view, { processor: param("processor"), ...params });
 
 /** here leads to this view with some parameters changed. Null removes one. */
 export const here = (changes) => href(route().view, { ...Object.fromEntries(route().params), ...changes });

@@ -8,14 +8,14 @@ import { link } from "./route.js";
 /** The columns that hold an expression, in the order in which they run. */
 export const expressions = ["explode", "vars", "filter", "transform", "target_key", "target_headers"];
 
-export const noStage = () => card("No rules", null, empty("This process runs no ", h("code", "rules"), " processor."));
+export const noProcessor = () => card("No rules", null, empty("This process runs no ", h("code", "rules"), " processor."));
 
 export function rulesView() {
-  if (!model.stage) return noStage();
+  if (!model.processor) return noProcessor();
   const matches = sought();
   const found = model.rules.filter((r) => matches(r.id, r.source_topic, r.target_topic, ...expressions.map((name) => r[name])));
   return [
-    h("div.snapshots", model.stage.snapshots.map(snapshot)),
+    h("div.snapshots", model.processor.snapshots.map(snapshot)),
     card("In the order in which they run", search("Find in the rules"), found.length
       ? paged("shown", found, (page) => h("ol.rows", page.map(rule)))
       : empty(model.rules.length ? "Nothing matches." : "No rules have loaded yet."),

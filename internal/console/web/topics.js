@@ -43,7 +43,7 @@ const nameColumn = (column, title) => ({
 });
 
 function targets() {
-  const { state, stage } = model;
+  const { state, processor } = model;
   if (state.written.size) return [...state.written.keys()].map((name) => ({ name, ...counter("written", name) }));
-  return [...new Set(stage?.flows.map((f) => f.target))].map((name) => ({ name, ...counter("target", name) }));
+  return [...new Set(processor?.flows.map((f) => f.target))].map((name) => ({ name, ...counter("target", name) }));
 }

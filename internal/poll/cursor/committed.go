@@ -2,65 +2,59 @@ package cursor
 
 import (
 	"context"
+	"fmt"
+	"time"
 
-	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/poll"
+	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/txn"
 )
 
-// Committed feeds a reader's rows to a transaction coordinator, which commits the cursor with them: exactly once.
-// Each epoch runs the poller anew from the cursor that Kafka holds.
+// Committed is a poll as the source of a coordinator, whose sink commits the cursor with the rows: exactly once.
+// Each attempt runs the poller anew from the cursor that the sink holds.
 type Committed struct {
 	Reader Reader
 	Poller *poll.Poller // whose source is Reader
 	Start  Start
+	Job    string                                // see Identity
+	Peek   func(context.Context) ([]byte, error) // gives the stored cursor, or nil, while another replica holds it
 
 	resolved *Position // Start, kept so that `latest` does not move on while its commit fails
 }
 
-// Feed gives the feed for a cursor's place in Kafka, and the job whose output has that transactional_id.
-func (c *Committed) Feed(place kafka.Cursor, job string) txn.Feed {
-	id, standingBy := Identity{Job: job, Columns: c.Reader.Columns()}, false
-	open := func(_ context.Context, stored []byte) (kafka.Rows, error) {
-		if standingBy {
-			standingBy = false
-			c.Poller.Log.Infof("Taking the cursor %s over: this replica polls now.", place.Key)
-		}
-		return c.open(id, stored)
-	}
-	return place.Feed(open, func() kafka.Rows {
-		if !standingBy {
-			standingBy = true
-			c.Poller.Log.Infof("Standing by: another member of the group %s holds the cursor %s.", place.Group(), place.Key)
-		}
-		return standby{place: place, job: job}
-	})
-}
-
-func (c *Committed) open(id Identity, stored []byte) (_ kafka.Rows, err error) {
+// Open implements txn.Source.
+func (c *Committed) Open(_ context.Context, from record.Positions) (txn.Reader, error) {
+	r := &rowReader{id: Identity{Job: c.Job, Columns: c.Reader.Columns()}, chunks: make(chan txn.Chunk), done: make(chan struct{})}
+	stored, held := from[record.Partition{}]
 	var after Position
-	if stored != nil {
-		if after, err = id.Decode(stored); err != nil {
-			return nil, refusal(err)
+	var err error
+	if stored.Cursor != nil {
+		if after, err = r.id.Decode(stored.Cursor); err != nil {
+			return nil, txn.Fatalf("%w", err)
 		}
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	e := &epoch{id: id, chunks: make(chan txn.Chunk), stop: stop, done: make(chan struct{})}
+	var ctx context.Context
+	ctx, r.stop = context.WithCancel(context.Background())
 	go func() {
-		defer close(e.done)
-		if stored == nil {
-			after, e.err = c.begin(ctx, e)
+		defer close(r.done)
+		if !held {
+			r.err = c.standBy(ctx)
+			return
 		}
-		if e.err == nil {
+		if stored.Cursor == nil {
+			after, err = c.begin(ctx, r)
+		}
+		if err == nil {
 			c.Reader.Seek(after)
-			e.err = c.Poller.Run(ctx, e.deliver)
+			err = c.Poller.Run(ctx, r.deliver)
 		}
+		r.err = txn.Fatalf("%w", err) // The poller gives up only on what a person must mend.
 	}()
-	return e, nil
+	return r, nil
 }
 
 // begin stores a new cursor before there is any row, or a restart would begin at a later `latest`.
-func (c *Committed) begin(ctx context.Context, e *epoch) (Position, error) {
+func (c *Committed) begin(ctx context.Context, r *rowReader) (Position, error) {
 	err := c.Poller.Retry(ctx, "finding where the cursor begins", func() error {
 		if c.resolved != nil {
 			return nil
@@ -76,12 +70,25 @@ func (c *Committed) begin(ctx context.Context, e *epoch) (Position, error) {
 	if err != nil {
 		return nil, err
 	}
-	return *c.resolved, e.send(ctx, moveTo(e.id.Encode(*c.resolved)))
+	first := record.Position{Cursor: r.id.Encode(*c.resolved)}
+	return *c.resolved, r.send(ctx, txn.Chunk{After: func(int) record.Position { return first }})
 }
 
-// moveTo gives a chunk that has no rows and only stores a cursor.
-func moveTo(stored []byte) txn.Chunk {
-	return txn.Chunk{After: func(int) txn.Position { return txn.Position{Cursor: stored} }}
+// standBy waits until ctx ends. It fails if the holder of the cursor is another job, for which it would wait for ever.
+func (c *Committed) standBy(ctx context.Context) error {
+	value, err := c.Peek(ctx)
+	for value == nil && err == nil { // The holder has yet to store a new cursor.
+		if err = poll.Sleep(ctx, 2*time.Second); err == nil {
+			value, err = c.Peek(ctx)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("reading the cursor: %w", err)
+	}
+	// Other faults, such as a newer format during an upgrade, count only once this replica has to poll.
+	if stored, err := Decode(value); err == nil && stored.CheckJob(c.Job) != nil {
+		return txn.Fatalf("%w", stored.CheckJob(c.Job))
+	}
+	<-ctx.Done()
+	return ctx.Err()
 }
-
-func refusal(err error) error { return txn.Fatalf("%w", err) }

@@ -1,4 +1,5 @@
-// Package cursor holds a poller's place in a table: its values, its stored form, and how it is kept in a cache.
+// Package cursor holds a poller's place in a table: its values, its stored form, and how it is kept in a cache
+// or committed with the rows.
 package cursor
 
 import (
@@ -22,6 +23,36 @@ type Position []json.RawMessage
 type Start struct {
 	Latest bool     // after the rows that are there now
 	After  Position // otherwise
+}
+
+// The words that stand for a Start.
+const (
+	Earliest = "earliest"
+	Latest   = "latest"
+)
+
+// ParseStart reads Earliest, Latest or a list of values.
+func ParseStart(given any, columns Columns) (start Start, err error) {
+	values, isList := given.([]any)
+	switch {
+	case !isList && (given == Earliest || given == Latest):
+		return Start{Latest: given == Latest}, nil
+	case len(values) != len(columns):
+		return start, fmt.Errorf("give %s, %s, or a list with one value for each of %v", Earliest, Latest, columns)
+	}
+	for i, value := range values {
+		switch value.(type) {
+		case string, bool, int, int64, uint64, float64, json.Number:
+		default: // also a time that YAML has parsed, which has lost its spelling and gained a zone
+			return start, fmt.Errorf("the value for %q must be a number, or text in quotes", columns[i])
+		}
+		written, err := json.Marshal(value)
+		if err != nil {
+			return start, fmt.Errorf("the value for %q: %w", columns[i], err)
+		}
+		start.After = append(start.After, written)
+	}
+	return start, nil
 }
 
 // Reader is a source that reads only the rows after a position, and moves it on.

@@ -12,15 +12,16 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/internal/plugin"
 	"github.com/sluice/sluice/internal/poll"
 	"github.com/sluice/sluice/internal/record"
-	"github.com/sluice/sluice/internal/snapshot/snapshottest"
+	"github.com/sluice/sluice/tests/fakes"
 	"github.com/sluice/sluice/tests/harness"
 )
 
 // Poller gives a poller with a timeout that a busy machine does not reach.
 func Poller(source poll.Source) *poll.Poller {
-	return &poll.Poller{Source: source, Timeout: harness.Patience, Log: &snapshottest.Log{}}
+	return &poll.Poller{Source: source, Timeout: harness.Patience, Log: &fakes.Log{}}
 }
 
 // Once polls one time, and gives the rows that were delivered, also before a failure.
@@ -50,9 +51,10 @@ type Stream struct {
 	t      testing.TB
 	stream *service.Stream
 
-	mu   sync.Mutex
-	rows []string
-	log  strings.Builder
+	mu      sync.Mutex
+	rows    []string
+	log     strings.Builder
+	runtime *plugin.Runtime // nil until the output is built
 }
 
 // Run starts a stream from a config that has no output.
@@ -69,8 +71,8 @@ func Run(t testing.TB, config string) *Stream {
 	return s
 }
 
-// Refusal gives the error with which a config fails to start.
-func Refusal(t testing.TB, config string) error {
+// StartError gives the error with which a config fails to start.
+func StartError(t testing.TB, config string) error {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	defer cancel()
@@ -81,7 +83,10 @@ func build(t testing.TB, config string) *Stream {
 	t.Helper()
 	s, env := &Stream{t: t}, service.NewEnvironment()
 	require.NoError(t, env.RegisterBatchOutput("probe", service.NewConfigSpec(),
-		func(*service.ParsedConfig, *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
+		func(_ *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.runtime = plugin.RuntimeOf(res)
 			return probe{s}, service.BatchPolicy{}, 1, nil
 		}))
 	builder := env.NewStreamBuilder()
@@ -128,6 +133,20 @@ func (s *Stream) Log() string {
 func (s *Stream) AwaitLog(text string) {
 	s.t.Helper()
 	harness.Eventually(s.t, "the log to say "+text, func() bool { return strings.Contains(s.Log(), text) })
+}
+
+// AwaitFailure waits for a component to fail for good, and gives the cause.
+func (s *Stream) AwaitFailure() (cause error) {
+	s.t.Helper()
+	harness.Eventually(s.t, "a component to fail", func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.runtime != nil {
+			cause = s.runtime.Failure()
+		}
+		return cause != nil
+	})
+	return cause
 }
 
 // Rows gives the messages so far.

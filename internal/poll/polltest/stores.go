@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/tests/servers"
 )
 
-// Redis is a test's share of the Redis server: the keys that begin with Name.
+// Redis is a test's part of the Redis server: the keys that begin with Name.
 type Redis struct {
 	URL, Name string
 	Client    *redis.Client

@@ -1,0 +1,42 @@
+package doctorcmd
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	_ "github.com/sluice/sluice/inputs/sqlpoll"
+	"github.com/sluice/sluice/internal/job"
+	"github.com/sluice/sluice/internal/poll/polltest"
+	"github.com/sluice/sluice/tests/harness"
+)
+
+func TestEachFaultComesWithItsRemedy(t *testing.T) {
+	db := polltest.SQLite(t)
+	db.Exec("CREATE TABLE t (id INT, day INT)", "INSERT INTO t VALUES (1, 1), (2, 1)")
+	for _, c := range []struct{ dsn, fields, cause, remedy string }{
+		{db.DSN, "query: SELECT * FROM t", "", ""},
+		{db.DSN, "query: SELECT * FROM t, cursor: {columns: [id], commit_with: out}", "", ""},
+		{db.DSN + "x", "query: SELECT * FROM t", "cannot connect", "Check that the server runs"},
+		{db.DSN, "query: SELECT * FROM typo", "no such table: typo", "Correct the input's fields"},
+		{db.DSN, "query: SELECT * FROM t, cursor: {columns: [day], commit_with: out}", "is not unique", "Add the primary key"},
+		{db.DSN + "?mode=ro", "query: SELECT * FROM t, cursor: {columns: [id], commit_with: out}", "read-only", "cursor.delay"},
+	} {
+		j, err := job.Parse("job.yaml", fmt.Appendf(nil, "input: {label: a, sql_poll: {driver: sqlite, dsn: %q, %s}}", c.dsn, c.fields))
+		require.NoError(t, err)
+		var text strings.Builder
+		v := visit{job: j, report: &report{Out: &text}, timeout: harness.Patience}
+		v.checkStores(t.Context())
+		if c.cause == "" {
+			assert.Contains(t, text.String(), "it answers, and can be polled", c.fields)
+		} else if assert.Equal(t, 1, v.report.Faults, c.fields) {
+			finding, remedy, _ := strings.Cut(text.String(), "-> ")
+			assert.Contains(t, finding, c.cause)
+			assert.Contains(t, remedy, c.remedy)
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package cli_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/poll/cursor"
+	"github.com/sluice/sluice/internal/poll/polltest"
+	"github.com/sluice/sluice/tests/harness"
+)
+
+func TestEachStreamCommitsItsCursorWithItsOwnOutput(t *testing.T) {
+	t.Parallel()
+	kafka, db, dir := harness.FakeKafka(t), polltest.SQLite(t), t.TempDir()
+	db.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY)", "INSERT INTO t VALUES (1)")
+	out, cursors := kafka.Topic("out", 1), kafka.Topic("cursors", 1, "cleanup.policy=compact")
+	files := map[string]string{"a": "a.yaml", "b": "b.yml", "c": "deep/c.yaml", "d": "deep/er/d.yaml", "e": "e.v2.yaml", "f": "f.yaml"}
+	for name, file := range files {
+		path := filepath.Join(dir, file)
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		require.NoError(t, os.WriteFile(path, fmt.Appendf(nil, `
+input: {label: %[1]s, sql_poll: {driver: sqlite, dsn: %[2]q, query: SELECT * FROM t, cursor: {columns: [id], commit_with: out, topic: %[3]s}}}
+output: {label: out, kafka_txn: {seed_brokers: [%[4]q], transactional_id: job-%[1]s, topic: %[5]s}}
+`, name, db.DSN, cursors, kafka.Brokers, out), 0o600))
+	}
+	r := harness.Start(t, []string{"streams", dir})
+	harness.Eventually(t, "a row from each stream", func() bool { return r.Exited() || len(kafka.Records(out)) == len(files) })
+	require.False(t, r.Exited())
+
+	owners := map[string]string{}
+	for _, entry := range kafka.Records(cursors) {
+		stored, err := cursor.Decode(entry.Value)
+		require.NoError(t, err)
+		owners[string(entry.Key)] = stored.Job
+	}
+	assert.Equal(t, map[string]string{"a": "job-a", "b": "job-b", "c": "job-c", "d": "job-d", "e": "job-e", "f": "job-f"}, owners)
+}
+
+func TestAShutGateCutsNoOtherStreamShort(t *testing.T) {
+	t.Parallel()
+	shut := harness.File(t, "shut.yaml", `
+input: {generate: {mapping: root = "held", interval: 10ms}}
+pipeline: {processors: [ {rules: {source: {inproc: never}}} ]}
+output: {stdout: {}}
+`)
+	draining := harness.File(t, "draining.yaml", `
+input: {generate: {mapping: root = "drained", interval: 1h}}
+pipeline: {processors: [ {log: {message: begun}}, {sleep: {duration: 4s}} ]}
+output: {stdout: {}}
+`)
+	r := harness.Start(t, []string{"streams", "--set", "shutdown_timeout=1h", shut, draining})
+	r.AwaitLog("begun")
+	r.AwaitLog("The gate is shut")
+	r.Stop()
+	assert.Regexp(t, "(?m)^drained$", r.Log())
+	assert.NotContains(t, strings.Split(r.Log(), "\n"), "held")
+}

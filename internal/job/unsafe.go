@@ -1,0 +1,44 @@
+package job
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Unsafe is one way in which a config would lose or double records.
+type Unsafe struct {
+	At           *Component
+	Harm, Remedy string
+}
+
+func (u Unsafe) Error() string {
+	return fmt.Sprintf("%s is unsafe here: %s. %s.", u.At, u.Harm, u.Remedy)
+}
+
+// Unsafe gives what is unsafe in the job's stream. It judges only a stream with an input that stores its position. Such an
+// input commits whatever is acknowledged and reads again whatever is not. So a component is unsafe if it acknowledges
+// what it has not delivered, or treats a record differently the second time.
+func (j *Job) Unsafe() (distinct []Unsafe) {
+	if !j.StoresPosition() {
+		return nil
+	}
+	var first *Component // of all the processors that a record meets
+	if len(j.Processors) > 0 && len(reach(j.Input, ProcessorKind)) == 0 {
+		first = j.Processors[0]
+	}
+	var found []Unsafe
+	for _, top := range j.stream() {
+		found = append(found, placement{Component: top, toKafka: len(j.Outputs) > 0, unflagged: top == first}.judge()...)
+	}
+	for _, unsafe := range append(found, j.checkTransaction()...) {
+		if !slices.Contains(distinct, unsafe) { // A resource that is used twice is judged twice.
+			distinct = append(distinct, unsafe)
+		}
+	}
+	return distinct
+}
+
+// StoresPosition says whether the stream has an input that stores its position.
+func (j *Job) StoresPosition() bool { return slices.ContainsFunc(j.Inputs, (*Input).StoresPosition) }
+
+func storesPosition(c *Component) bool { return c.input != nil && c.input.StoresPosition() }

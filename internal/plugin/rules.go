@@ -1,0 +1,164 @@
+package plugin
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"gopkg.in/yaml.v3"
+
+	"github.com/sluice/sluice/internal/liverules"
+)
+
+// RulesName is that of the processor that applies rules.
+const RulesName = "rules"
+
+// Rules holds the settings of a rules processor.
+type Rules struct {
+	liverules.Config
+	Cache string
+}
+
+// RegisterRules registers the rules processor. Its spec comes without the fields.
+func RegisterRules(spec func() *service.ConfigSpec, construct func(*liverules.Processor, *service.Resources) service.BatchProcessor) {
+	specWith := func(rows func(string) *service.ConfigField) *service.ConfigSpec {
+		return spec().Fields(rulesFields(rows)...)
+	}
+	registerWithVerbatimRows(RulesName, specWith, func(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
+		live, err := StartRules(conf, res)
+		if err != nil {
+			return nil, err
+		}
+		return construct(live, res), nil
+	})
+}
+
+// DeclaredRules gives the declaration of the rules processor's fields.
+func DeclaredRules() Declaration[Rules] {
+	return Declaration[Rules]{Fields: rulesFields(verbatimField), Read: readRules}.lenient()
+}
+
+func rulesFields(rows func(name string) *service.ConfigField) []*service.ConfigField {
+	return []*service.ConfigField{
+		service.NewInputField("source").
+			Description("Any input. Each of its messages is a whole snapshot: a JSON array of rules.").
+			Optional(),
+		rows("inline").
+			Description("The rules themselves, in place of `source`.").
+			Example([]any{map[string]any{"id": "big", "filter": "this.amount > 900", "target_topic": "alerts"}}).
+			Optional(),
+		service.NewObjectMapField("tables",
+			service.NewInputField("source").Description("Any input. Each of its messages is the whole table: a JSON array of rows.").Optional(),
+			rows("inline").Description("The rows themselves, in place of `source`.").Optional(),
+			service.NewStringField("key").Description("The column that `lookup` finds a row by. A table in which it repeats is refused."),
+		).Description("Reference rows by the table's name, for `lookup`. They load as the rules do, behind the same gate.").
+			Default(map[string]any{}),
+		secretField("secrets", "map").
+			Description("Values by name, for `secret`. No rule can print or emit one.").
+			Example(map[string]any{"pepper": "${PEPPER}"}).
+			Default(map[string]any{}),
+		service.NewStringField("cache").
+			Description("A cache resource for the last good snapshots. They are used at start if no good one arrives in " +
+				liverules.CacheAfter.String() + ". Processors that share a cache, unless they are replicas, need different labels.").
+			Default(""),
+		service.NewDurationField("timeout").
+			Description("How long the gate holds a batch before its records fail. Unset, as long as it takes.").
+			Example("30s").Optional(),
+	}
+}
+
+func readRules(f *Fields) Rules {
+	r := Rules{Cache: f.Text("cache"), Config: liverules.Config{
+		Label: f.Label, Rules: readDocument(f, f.Conf, ""), Tables: map[string]liverules.Document{},
+		Secrets: get(f, "secrets", f.Conf.FieldStringMap), Timeout: f.Duration("timeout"),
+	}}
+	for name, conf := range get(f, "tables", f.Conf.FieldObjectMap) {
+		table := readDocument(f, conf, "tables."+name)
+		if table.Key, _ = conf.FieldString("key"); table.Key == "" {
+			f.Check("tables."+name, errors.New("key must name the column that rows are looked up by"))
+		}
+		r.Tables[name] = table
+	}
+	for name, value := range r.Secrets {
+		if strings.TrimSpace(value) == "" {
+			f.RefuseLocal("secrets", fmt.Errorf("secrets.%s is empty, so anyone could compute its hashes", name))
+		}
+	}
+	if f.Has("timeout") && r.Timeout <= 0 {
+		f.Refuse("timeout", "timeout must be above zero; leave it out to wait as long as it takes")
+	}
+	return r
+}
+
+// readDocument reads source and inline: those of the table at that path, or else those of the rules.
+func readDocument(f *Fields, conf *service.ParsedConfig, table string) (document liverules.Document) {
+	var err error
+	switch {
+	case isSet(conf, "source") == isSet(conf, "inline"):
+		err = errors.New("set either source or inline, and not both")
+	case isSet(conf, "inline"):
+		document.Inline, err = rowsJSON(conf, "inline")
+	default:
+		document.Open = func() (liverules.Source, error) {
+			input, err := conf.FieldInput("source")
+			if err != nil {
+				return nil, err
+			}
+			return &inputSource{read: input.ReadBatch, close: input.Close}, nil
+		}
+	}
+	if table != "" {
+		f.Check(table, err)
+	} else if err != nil {
+		f.Refuse("inline", "%w", err)
+	}
+	return document
+}
+
+// StartRules reads the fields of a rules processor, and begins to load.
+func StartRules(conf *service.ParsedConfig, res *service.Resources) (*liverules.Processor, error) {
+	settings, h, err := Declaration[Rules]{Read: readRules}.construct(conf, res)
+	if err != nil {
+		return nil, err
+	}
+	withCache := func(document liverules.Document, name string) liverules.Document {
+		if settings.Cache != "" && document.Open != nil && err == nil {
+			// The file cache makes a path of the key. No label can be "-".
+			document.Cache, err = NewCacheEntry(res, settings.Cache, "sluice."+cmp.Or(h.label, "-")+"."+url.QueryEscape(name), nil)
+		}
+		return document
+	}
+	settings.Rules = withCache(settings.Rules, "rules")
+	for name, table := range settings.Tables {
+		settings.Tables[name] = withCache(table, "table."+name)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cache: %w", err)
+	}
+	return liverules.Start(settings.Config, func(p *liverules.Processor) (func(), error) { return h.listRules(p, settings.Cache) }, res.Logger(), NewMeter(res))
+}
+
+// listRules refuses a processor whose cache keys another one uses: after a restart, one would run on the other's rules.
+func (h *Host) listRules(p *liverules.Processor, cache string) (remove func(), err error) {
+	remove = h.runtime.add(&component{place: h.place, rules: p, cache: cache, awaited: func() string {
+		if awaited := p.Awaited(); awaited != "" {
+			return "the gate waits for " + awaited
+		}
+		return ""
+	}})
+	if users, _ := h.runtime.find(func(c *component) bool { return c.cache == cache && c.label == h.label }); cache != "" && len(users) > 1 {
+		remove()
+		return nil, fmt.Errorf("cache: another rules processor saves its snapshots in %q under the same keys; give each a label of its own", cache)
+	}
+	return remove, nil
+}
+
+// isSet is false for null too, which `sluice create` writes for a field that is left out.
+func isSet(conf *service.ParsedConfig, field string) bool {
+	value, _ := conf.FieldAny(field)
+	node, isNode := value.(*yaml.Node)
+	return value != nil && (!isNode || node.ShortTag() != "!!null")
+}

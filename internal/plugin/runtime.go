@@ -1,0 +1,158 @@
+package plugin
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/sluice/sluice/internal/kafka"
+	"github.com/sluice/sluice/internal/liverules"
+)
+
+// Runtime is the one value through which running components find each other, and through which the program around them
+// tells them what it has read in the config. All the streams of one Benthos share it. A program other than `sluice` tells
+// it nothing, and no promise depends on that.
+type Runtime struct {
+	uncheckedForbidden atomic.Bool
+	buildingCache      sync.Mutex
+
+	mu         sync.Mutex
+	streams    []Stream
+	components []*component
+	added      chan struct{} // closed and replaced for each new component
+
+	failure atomic.Pointer[error]
+	failed  chan struct{}
+}
+
+// Stream is what a config says of one stream. The zero value assumes the least.
+type Stream struct {
+	ID        string   // empty except in streams mode
+	Resources []string // the labels of the resources that it uses, and of the components in them
+
+	HasOutput   bool   // it has one of Sluice's outputs
+	Output      string // the label of the first of those, to which its inputs are bound
+	AllStaged   bool   // it has no output that writes by itself
+	StockInputs bool   // it has inputs that are not Sluice's
+	Packed      bool   // one message may carry a batch
+	Replayable  bool   // every input reads again what is not acknowledged, so a forced stop loses nothing
+}
+
+// place is where Benthos builds a component.
+type place struct {
+	stream string // empty except in streams mode, and there for a resource
+	label  string
+	path   []string
+}
+
+func (s Stream) holds(at place) bool {
+	return at.stream == s.ID || at.stream == "" && slices.Contains(s.Resources, at.label)
+}
+
+// component is one of Sluice's components while it runs.
+type component struct {
+	place
+	awaited     func() string // says what keeps it from being ready; may be nil
+	coordinated bool          // it is an input of its stream, and has a coordinator
+	output      *kafka.Output
+	rules       *liverules.Processor
+	cache       string // in which rules saves its snapshots
+}
+
+type runtimeKey struct{}
+
+// RuntimeOf gives the runtime of the Benthos that res belongs to.
+func RuntimeOf(res *service.Resources) *Runtime {
+	r, _ := res.GetOrSetGeneric(runtimeKey{}, &Runtime{added: make(chan struct{}), failed: make(chan struct{})})
+	return r.(*Runtime)
+}
+
+// Describe tells the runtime of the streams, before any of them is built.
+func (r *Runtime) Describe(streams ...Stream) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.streams = streams
+}
+
+// ForbidUncheckedInputs refuses, from now on, any new input that stores a position: the program has checked the streams
+// that are built so far, and cannot see the config of any other.
+func (r *Runtime) ForbidUncheckedInputs() { r.uncheckedForbidden.Store(true) }
+
+func (r *Runtime) streamOf(at place) Stream {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if i := slices.IndexFunc(r.streams, func(s Stream) bool { return s.holds(at) }); i >= 0 {
+		return r.streams[i]
+	}
+	return Stream{ID: at.stream}
+}
+
+// add lists a component until remove is called.
+func (r *Runtime) add(c *component) (remove func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.components = append(r.components, c)
+	close(r.added)
+	r.added = make(chan struct{})
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.components = slices.DeleteFunc(r.components, func(other *component) bool { return other == c })
+	}
+}
+
+// find gives the components that match, in the order in which they started, and a channel that closes when another starts.
+func (r *Runtime) find(match func(*component) bool) ([]*component, <-chan struct{}) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(r.components), func(c *component) bool { return !match(c) }), r.added
+}
+
+// Rules lists the rules processors that run.
+func (r *Runtime) Rules() (all []*liverules.Processor) {
+	found, _ := r.find(func(c *component) bool { return c.rules != nil })
+	for _, c := range found {
+		all = append(all, c.rules)
+	}
+	return all
+}
+
+// Awaited says what keeps the components from being ready, and nothing once they all are.
+func (r *Runtime) Awaited() []string { return r.awaited(func(place) bool { return true }) }
+
+func (r *Runtime) awaited(within func(place) bool) (reasons []string) {
+	found, _ := r.find(func(c *component) bool { return c.awaited != nil && within(c.place) })
+	for _, c := range found {
+		if reason := c.awaited(); reason != "" {
+			reasons = append(reasons, reason)
+		}
+	}
+	slices.Sort(reasons)
+	return reasons
+}
+
+// State says of the stream with that id whether it is Replayable, and whether one of its components is not ready.
+func (r *Runtime) State(id string) (replayable, blocked bool) {
+	stream := r.streamOf(place{stream: id})
+	return stream.Replayable, len(r.awaited(stream.holds)) > 0
+}
+
+// fail notes that a component has failed for good. The first cause is the one to tell.
+func (r *Runtime) fail(cause error) {
+	if r.failure.CompareAndSwap(nil, &cause) {
+		close(r.failed)
+	}
+}
+
+// Failed is closed once a component has failed for good, and the process should end.
+func (r *Runtime) Failed() <-chan struct{} { return r.failed }
+
+// Failure gives the cause of that, and nil until then.
+func (r *Runtime) Failure() error {
+	if cause := r.failure.Load(); cause != nil {
+		return *cause
+	}
+	return nil
+}
