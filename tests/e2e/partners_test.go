@@ -103,7 +103,7 @@ func TestTheInputAloneCommitsOffsetsAfterAStockOutputsAck(t *testing.T) {
 	j.AwaitDrained(j.in)
 	written, err := os.ReadFile(path)
 	require.NoError(t, err)
-	assert.Subset(t, strings.Fields(string(written)), numbers(0, 100))
+	assert.Equal(t, numbers(0, 100), strings.Fields(string(written)))
 }
 
 func TestTheOutputAloneHasCommittedAllWhenAStockInputEnds(t *testing.T) {
@@ -121,9 +121,9 @@ func TestTwoClustersNeedAtLeastOnce(t *testing.T) {
 		j.output["seed_brokers"], j.output["dead_letter_topic"] = []string{other.Brokers}, other.Topic("dead", 1)
 		j.inline(rule{ID: "copy", TargetTopic: abroad})
 		j.feed(numbers(0, 100)...)
-		refusal, code := j.command("run")
+		output, code := j.command("run")
 		assert.NotZero(t, code)
-		assert.Contains(t, refusal, "at_least_once")
+		assert.Contains(t, output, "at_least_once")
 
 		j.input["delivery"] = "at_least_once"
 		j.run()

@@ -95,7 +95,9 @@ func TestAnOffsetOutOfRangeIsNeverSkippedSilently(t *testing.T) {
 		_, err := j.Admin.DeleteRecords(t.Context(), retained)
 		require.NoError(t, err)
 		sluice.Restart()
-		sluice.AwaitLog(`level=(warning|error).*` + j.in)
+		sluice.AwaitLog(`level=error msg="Offsets 5 to 14 of ` + j.in + `\S* were out of range`)
+		assert.Equal(t, append(numbers(0, 5), numbers(15, 20)...), j.drained(j.out))
+		assert.EqualValues(t, 10, sluice.Metric("sluice_kafka_offsets_lost_total"))
 	})
 }
 
@@ -106,22 +108,18 @@ func (j *job) recreate(suffix string, partitions int) {
 	harness.Eventually(j.t, "the topic to be created again", func() bool { return j.Create(j.t.Context(), partitions, nil, name) == nil })
 }
 
-// goesOnOrStops allows the two outcomes that a recreated topic may have.
-func (j *job) goesOnOrStops(sluice *harness.Replica, topic string, want []string) {
-	harness.Eventually(j.t, "results, or an exit", func() bool {
-		stored, err := j.Stored(j.t.Context(), j.out)
-		return sluice.Exited() || err == nil && stored > len(want) && len(j.Records(j.out)) >= len(want)
+// goesOn expects the job to outlive a recreated topic, with these results and no dead letter.
+func (j *job) goesOn(sluice *harness.Replica, want []string) {
+	harness.Eventually(j.t, "the results", func() bool {
+		require.False(j.t, sluice.Exited(), "the job has stopped")
+		stored, err := j.Stored(j.t.Context(), j.out) // It fails for as long as the topic is unknown.
+		return err == nil && stored > len(want)
 	})
-	if sluice.Exited() {
-		assert.NotZero(j.t, sluice.ExitCode())
-		assert.Regexp(j.t, `level=error.*`+topic, sluice.Log())
-	} else {
-		j.expect(j.out, want...)
-	}
+	j.expect(j.out, want...)
 	assert.Empty(j.t, harness.Values(j.Records(j.dead)))
 }
 
-func TestARecreatedSourceIsReadFromItsStartOrNamed(t *testing.T) {
+func TestARecreatedSourceIsReadFromItsStart(t *testing.T) {
 	bothWays(t, func(t *testing.T, j *job) {
 		j.feed(numbers(0, 10)...)
 		sluice := j.run()
@@ -129,17 +127,17 @@ func TestARecreatedSourceIsReadFromItsStartOrNamed(t *testing.T) {
 		j.recreate("in", 2)
 		j.Kafka = harness.KafkaAt(t, j.Brokers) // the old client knows the old topic
 		j.feed(numbers(10, 40)...)              // past the old offset, so a stale position would be in range
-		j.goesOnOrStops(sluice, j.in, numbers(0, 40))
+		j.goesOn(sluice, numbers(0, 40))
 	})
 }
 
-func TestARecreatedTargetIsWrittenAgainOrNamed(t *testing.T) {
+func TestARecreatedTargetIsWrittenAgain(t *testing.T) {
 	bothWays(t, func(_ *testing.T, j *job) {
 		j.feed(numbers(0, 10)...)
 		sluice := j.run()
 		j.expect(j.out, numbers(0, 10)...)
 		j.recreate("out", 1)
 		j.feed(numbers(10, 40)...)
-		j.goesOnOrStops(sluice, j.out, numbers(10, 40))
+		j.goesOn(sluice, numbers(10, 40))
 	})
 }
