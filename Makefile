@@ -9,13 +9,16 @@ REAL_PACKAGES ?= $(call tagged,real)
 
 export SLUICE_TEST_BINARY ?= $(CURDIR)/bin/sluice
 
-.PHONY: sluice test test-real test-browser lint soak soak-poll sabotage bench bench-poll
+.PHONY: sluice test test-race test-real test-browser lint soak soak-poll sabotage bench bench-poll
 
 sluice:
 	go build -buildvcs=false -o bin/sluice ./cmd/sluice
 
 test: sluice
 	go test ./...
+
+test-race: sluice
+	go test -race ./...
 
 test-real: sluice
 	go run ./tests/cmd/withservers go test -tags real $(REAL_FLAGS) $(REAL_PACKAGES)
