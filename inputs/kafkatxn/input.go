@@ -51,7 +51,7 @@ func init() {
 }
 
 func read(f *plugin.Fields) plugin.Input {
-	res := f.Conf.Resources()
+	res := f.Res
 	consumer := &kafka.Consumer{Connection: f.KafkaConnection(), Log: res.Logger(), Meter: plugin.NewMeter(res)}
 	topics, patterns := f.CommaList("topics"), f.Flag("regexp_topics")
 	if patterns { // A comma has a meaning in them.

@@ -45,7 +45,7 @@ func (p *process) flagsParsed(flags *cli.Context) error {
 	return p.command.checkQuoting()
 }
 
-// configParsed comes under `run` and `streams`, after the resources are built and before any stream is.
+// configParsed comes under `run` and `streams`, before any stream is built.
 func (p *process) configParsed(conf *service.ParsedConfig) error {
 	if err := p.variables.refuseUnchecked(p.command.mainFile()); err != nil {
 		return err

@@ -53,24 +53,31 @@ func (s *stopper) watch(ctx context.Context, running func() []string, force func
 			return
 		case <-signals:
 		case <-s.runtime.Failed():
-			if self, err := os.FindProcess(os.Getpid()); err == nil {
-				_ = self.Signal(syscall.SIGTERM) // There is no other way to ask Benthos for an orderly stop.
-			}
+			askToStop()
 		}
 		for wait := s.delay + drainTime; poll.Sleep(ctx, wait) == nil; wait = 100 * time.Millisecond {
 			if ids := running(); len(ids) > 0 && !slices.ContainsFunc(ids, s.needsTime) {
 				s.log.Info("Stopping without the batches that still wait; they are not acknowledged")
 				s.forced.Store(true)
 				force()
+			} else if s.runtime.Failure() != nil {
+				askToStop() // Benthos begins to listen only after the stream has started, and may have missed it.
 			}
 		}
 	}()
 }
 
+// askToStop sends the process a signal, since there is no other way to ask Benthos for an orderly stop.
+func askToStop() {
+	if self, err := os.FindProcess(os.Getpid()); err == nil {
+		_ = self.Signal(syscall.SIGTERM)
+	}
+}
+
 // needsTime says whether a stream keeps its whole shutdown_timeout. A stock one does, since it may be emptying a buffer.
 // One that is blocked would gain nothing by it.
 func (s *stopper) needsTime(id string) bool {
-	replayable, blocked := s.runtime.State(id)
+	replayable, blocked := s.runtime.AtStop(id)
 	return !blocked && (!replayable || !s.stockTimeout)
 }
 

@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sluice/sluice/internal/poll/cursor"
 	"github.com/sluice/sluice/internal/poll/polltest"
@@ -60,4 +62,57 @@ output: {stdout: {}}
 	r.Stop()
 	assert.Regexp(t, "(?m)^drained$", r.Log())
 	assert.NotContains(t, strings.Split(r.Log(), "\n"), "held")
+}
+
+func TestStreamsMayShareResources(t *testing.T) {
+	t.Parallel()
+	kafka := harness.FakeKafka(t)
+	in, out := kafka.Topic("in", 1), kafka.Topic("out", 1)
+	kafka.Send(&kgo.Record{Topic: in, Value: []byte("read")})
+	resources := harness.File(t, "resources.yaml", fmt.Sprintf(`
+input_resources: [ {label: source, kafka_txn: {seed_brokers: [%[1]q], topics: [%[2]s], consumer_group: first}} ]
+output_resources:
+  - {label: plain, kafka_txn: {seed_brokers: [%[1]q], transactional_id: plain, topic: %[3]s}}
+  - {label: nested, switch: {cases: [ {check: "false", output: {drop: {}}}, {output: {kafka_txn: {seed_brokers: [%[1]q], transactional_id: nested, topic: %[3]s}}} ]}}
+processor_resources: [ {label: shut, try: [ {rules: {source: {inproc: never}}} ]} ]
+`, kafka.Brokers, in, out))
+	consumer := func(group string) string {
+		return fmt.Sprintf("input: {kafka_txn: {seed_brokers: [%q], topics: [%s], consumer_group: %s}}\n", kafka.Brokers, in, group)
+	}
+	r := harness.Start(t, []string{
+		"streams", "--set", "shutdown_timeout=1h", "-r", resources,
+		harness.File(t, "a.yaml", "input: {resource: source}\noutput: {resource: plain}"),
+		harness.File(t, "b.yaml", "input: {generate: {mapping: root = \"made\", count: 2, interval: 1s}}\noutput: {resource: plain}"),
+		harness.File(t, "c.yaml", consumer("second")+"output: {resource: nested}"),
+		harness.File(t, "d.yaml", consumer("third")+"output: {resource: plain}"),
+		harness.File(t, "e.yaml", "input: {generate: {mapping: root = 1}}\npipeline: {processors: [ {resource: shut} ]}\noutput: {drop: {}}"),
+	})
+	assert.ElementsMatch(t, []string{"read", "read", "read", "made", "made"}, harness.Values(kafka.Await(5, out)))
+	r.Stop()
+}
+
+func TestAFailureEndsTheProcessThoughItsStreamHasWorkLeft(t *testing.T) {
+	t.Parallel()
+	db, damaged := polltest.SQLite(t), harness.File(t, "orders", "no cursor")
+	db.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY)")
+	r := harness.Run(t, fmt.Sprintf(`
+shutdown_timeout: 1h
+cache_resources: [ {label: disk, file: {directory: %q}} ]
+input:
+  broker:
+    inputs:
+      - {label: orders, sql_poll: {driver: sqlite, dsn: %q, initial_delay: 1s, query: SELECT * FROM t, cursor: {columns: [id], cache: disk}}}
+      - generate: {mapping: root = 1, interval: 10ms}
+pipeline: {processors: [ {sleep: {duration: 1h}} ]}
+output: {drop: {}}`, filepath.Dir(damaged), db.DSN))
+	assert.Equal(t, 1, r.AwaitExit())
+}
+
+func TestMetricsAreLabelledWithTheComponentsPath(t *testing.T) {
+	t.Parallel()
+	r := harness.Run(t, kafkaIn+kafkaOut, brokers(t))
+	awaitReadiness(t, r, http.StatusOK)
+	_, page := r.Get("/metrics")
+	assert.Contains(t, page, `sluice_kafka_commits_total{label="",path="root.input"}`)
+	assert.Contains(t, page, `sluice_kafka_commits_total{label="",path="root.output"}`)
 }

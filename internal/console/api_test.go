@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -27,15 +28,19 @@ const secret = "the pepper"
 type fixture struct {
 	*api
 	processors []*liverules.Processor
-	series     map[string][]*dto.Metric
+	series     sync.Map // of []*dto.Metric, by name
 }
 
 func newFixture() *fixture {
-	f := &fixture{series: map[string][]*dto.Metric{}}
+	f := &fixture{}
 	f.api = newAPI(Process{
 		Processors: func() []*liverules.Processor { return f.processors },
 		Waits:      func() []string { return nil },
-		Metric:     func(name string) []*dto.Metric { return f.series[name] },
+		Metric: func(name string) []*dto.Metric {
+			found, _ := f.series.Load(name)
+			series, _ := found.([]*dto.Metric)
+			return series
+		},
 	})
 	return f
 }
@@ -52,7 +57,7 @@ func withRules(t testing.TB, rows string) *fixture {
 }
 
 func (f *fixture) set(name string, value float64) {
-	f.series[name] = []*dto.Metric{{Gauge: &dto.Gauge{Value: &value}}}
+	f.series.Store(name, []*dto.Metric{{Gauge: &dto.Gauge{Value: &value}}})
 }
 
 func (f *fixture) pass(topic, value string) []record.Record {
@@ -149,6 +154,7 @@ func TestTheHistoryKeepsAnHourOfGrowth(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture()
 		go f.history.keep(t.Context())
+		synctest.Wait()
 		next := func() point {
 			synctest.Wait()
 			now := time.Now().UnixMilli()

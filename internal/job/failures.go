@@ -22,7 +22,7 @@ func (j *Job) UnhandledFailures() string {
 	}
 	for _, output := range outputs {
 		switch {
-		case writesByItself(output) && output.Name != "reject":
+		case writesByItself(output):
 			return fmt.Sprintf("%s writes a record that a rule fails on as it came, untransformed", output)
 		case output.Name == "drop" && output != j.Output:
 			return fmt.Sprintf("%s may discard a record that a rule fails on, which then leaves no dead letter", output)

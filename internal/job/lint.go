@@ -41,7 +41,13 @@ func (c *Component) linterReports(name string) bool {
 	}
 	text, _ := yaml.Marshal(map[string]*yaml.Node{c.Name: fields})
 	missing, faulty := plugin.Lint(string(c.Kind), text)
-	return name == "" && (faulty || len(missing) > 0) || slices.Contains(missing, name) || fields != c.fields && faulty
+	switch {
+	case name == "":
+		return faulty || len(missing) > 0
+	case fields == c.fields: // The field is left out.
+		return slices.Contains(missing, name)
+	}
+	return faulty
 }
 
 // SourceFaults finds the sources of rules and tables that would never send a snapshot: polls that send their rows one by

@@ -153,7 +153,7 @@ func (j *Job) SeesInputAsRead(r *Rules) bool {
 // UnstagedOutput gives the first output, anywhere in the job, that writes by itself, or nil if there is none.
 func (j *Job) UnstagedOutput() *Component {
 	for _, c := range j.All() {
-		if c.Kind == OutputKind && writesByItself(c) && c.Name != "reject" {
+		if c.Kind == OutputKind && writesByItself(c) {
 			return c
 		}
 	}
@@ -171,9 +171,10 @@ func (j *Job) Stream(id string) plugin.Stream {
 	}
 	if stream.HasOutput {
 		stream.Output = j.Outputs[0].Label
+		stream.HasOutput = id == "" || stream.Output != "" || slices.Contains(j.Output.Tree(), j.Outputs[0].Component)
 	}
 	for _, resource := range needs(j.stream()...) {
-		for _, c := range filter(resource.Tree(), func(c *Component) bool { return c.Label != "" }) {
+		for _, c := range filter(resource.Tree(), func(c *Component) bool { return c.Label != "" || isOurInput(c) || isRules(c) }) {
 			stream.Resources = append(stream.Resources, c.Label)
 		}
 	}

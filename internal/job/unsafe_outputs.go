@@ -105,11 +105,16 @@ func catchesAll(p placement) bool {
 func hasMixedChild(p placement) bool {
 	return slices.ContainsFunc(inner(p.Component), func(child *Component) bool {
 		outputs := reach(child, OutputKind)
-		return slices.ContainsFunc(outputs, isOurOutput) && slices.ContainsFunc(outputs, writesByItself)
+		return slices.ContainsFunc(outputs, isOurOutput) && slices.ContainsFunc(outputs, mayNack)
 	})
 }
 
-// writesByItself says whether an output acts on a record as soon as it gets one, and may fail to.
+// mayNack says whether an output can fail a batch that another output has already staged.
+func mayNack(c *Component) bool {
+	return !isOurOutput(c) && !c.Is(OutputKind, "drop", "broker", "switch", "resource")
+}
+
+// writesByItself says whether an output delivers a record as soon as it gets one.
 func writesByItself(c *Component) bool {
-	return isLeaf(c) && !isOurOutput(c) && !c.Is(OutputKind, "drop", "resource")
+	return isLeaf(c) && !isOurOutput(c) && !c.Is(OutputKind, "drop", "reject", "resource")
 }

@@ -78,11 +78,12 @@ var unsafe = map[stream]string{
 	{output: "broker: {outputs: [{stdout: {}}], batching: {byte_size: 99}}"}:                                             "output",
 	{output: "broker: {copies: 2, outputs: [{OUT}]}"}:                                                                    "output",
 	{output: "broker: {outputs: [{" + mixed + "}, {OUT}]}"}:                                                              "output",
-	{output: "switch: {retry_until_success: true, cases: [{output: {" + mixed + "}}]}"}:                                  "output",
-	{output: "switch: {cases: [{output: {OUT}, continue: true}, {check: this.a, output: {OUT}}]}"}:                       "output",
-	{output: "kafka_txn: {seed_brokers: ['c:9092']}"}:                                                                    "output",
-	{output: "broker: {outputs: [{OUT}, {kafka_txn: {seed_brokers: ['a:9092'], transactional_id: other}}]}"}:             "output.broker.outputs.1",
-	{output: "broker: {outputs: [{OUT}, {kafka_txn: {seed_brokers: [c], transactional_id: etl}}]}"}:                      "output.broker.outputs.1",
+	{output: "broker: {outputs: [{drop: {}}, {broker: {pattern: fan_out_fail_fast, outputs: [{OUT}, {reject_errored: {drop: {}}}]}}]}"}: "output",
+	{output: "switch: {retry_until_success: true, cases: [{output: {" + mixed + "}}]}"}:                                                 "output",
+	{output: "switch: {cases: [{output: {OUT}, continue: true}, {check: this.a, output: {OUT}}]}"}:                                      "output",
+	{output: "kafka_txn: {seed_brokers: ['c:9092']}"}:                                                                                   "output",
+	{output: "broker: {outputs: [{OUT}, {kafka_txn: {seed_brokers: ['a:9092'], transactional_id: other}}]}"}:                            "output.broker.outputs.1",
+	{output: "broker: {outputs: [{OUT}, {kafka_txn: {seed_brokers: [c], transactional_id: etl}}]}"}:                                     "output.broker.outputs.1",
 }
 
 func TestUnsafeStreamsAreRefusedWhereTheFaultIs(t *testing.T) {

@@ -116,26 +116,44 @@ func (c Cursor) Move(ctx context.Context, output *Output, cursor []byte) (before
 	if err := sink.awaitEmptyGroup(ctx); err != nil {
 		return nil, err
 	}
-	defer sink.Close(ctx)
-	session, err := backoff.Retry(ctx, func() (txn.Session, error) { // A new topic or group takes a moment to be known.
-		session, err := sink.Open(ctx)
-		if _, fatal := errors.AsType[txn.Fatal](err); fatal {
-			err = backoff.Permanent(err)
+	defer txn.CloseInTime(sink.Close)
+	var was *record.Position
+	var lastErr error
+	_, err = backoff.Retry(ctx, func() (struct{}, error) { // A new topic or group takes a moment to be known.
+		err := sink.move(ctx, cursor, func(stored record.Position) { was = cmp.Or(was, &stored) })
+		if _, fatal := errors.AsType[txn.Fatal](err); fatal || errors.Is(err, errInUse) {
+			return struct{}{}, backoff.Permanent(err)
 		}
-		return session, err
+		if ctx.Err() == nil {
+			lastErr = err
+		}
+		return struct{}{}, err
 	})
+	switch {
+	case err == nil:
+		return was.Cursor, nil
+	case ctx.Err() != nil && lastErr != nil:
+		err = lastErr
+	}
+	if was != nil {
+		err = fmt.Errorf("the commit was not confirmed, so see where the cursor is with `sluice cursor show`: %w", err)
+	}
+	return nil, err
+}
+
+// move commits a cursor in a session of its own. It first calls held with what is stored.
+func (s *cursorSink) move(ctx context.Context, cursor []byte, held func(record.Position)) error {
+	session, err := s.Open(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer session.Close(ctx)
-	stored, held := session.Positions()[record.Partition{}]
-	if !held {
-		return nil, errInUse
+	defer txn.CloseInTime(session.Close)
+	stored, owned := session.Positions()[record.Partition{}]
+	if !owned {
+		return errInUse
 	}
-	if err := session.Commit(ctx, record.Positions{{}: {Cursor: cursor}}); err != nil {
-		return nil, fmt.Errorf("the commit was not confirmed, so see where the cursor is with `sluice cursor show`: %w", err)
-	}
-	return stored.Cursor, nil
+	held(stored)
+	return session.Commit(ctx, record.Positions{{}: {Cursor: cursor}})
 }
 
 var errInUse = errors.New("the cursor is in use, and was not moved: stop every replica of the job first")

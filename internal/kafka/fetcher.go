@@ -74,14 +74,9 @@ func (c *Consumer) Open(ctx context.Context, from record.Positions) (_ txn.Reade
 }
 
 func (f *fetcher) startAt(from record.Positions) error {
-	from = maps.Clone(from)
 	for partition, at := range from {
-		switch topic, exists := f.meta.Topics[partition.Topic]; {
-		case !exists:
-			return fmt.Errorf("source topic %s has been deleted", partition.Topic)
-		case topic.ID != at.TopicID:
-			f.consumer.warnOnce("The offsets of topic %s are those of an earlier topic of that name. It is read from its start", partition.Topic)
-			from[partition] = record.Position{Offset: unread}
+		if topic, exists := f.meta.Topics[partition.Topic]; !exists || topic.ID != at.TopicID {
+			return fmt.Errorf("source topic %s has been deleted or recreated", partition.Topic)
 		}
 	}
 	f.consume(from)

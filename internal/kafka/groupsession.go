@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/sluice/sluice/internal/record"
@@ -53,11 +54,11 @@ func (s *groupSession) commitAlone(ctx context.Context, positions record.Positio
 // asked at its start may not yet have known all the partitions of the assignment.
 func (s *groupSession) watchAssignment(ctx context.Context, atStart Metadata) {
 	_, unknownAtStart := s.assignment.within(atStart)
-	for checked, tick := false, time.Tick(watchEvery); !checked || unknownAtStart > 0; {
+	for first := true; ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-tick:
+		case <-time.After(watchEvery):
 		}
 		described, groupErr := s.sink.group.describe(ctx, s.client.Client)
 		meta, err := s.sink.existing(ctx, s.client.Client)
@@ -65,16 +66,25 @@ func (s *groupSession) watchAssignment(ctx context.Context, atStart Metadata) {
 			continue
 		}
 		_, unknown := s.assignment.within(meta)
-		unread, assigned := unknown < unknownAtStart, described.AssignedPartitions()
-		for name, topic := range atStart.Topics {
-			unread = unread || !checked && len(assigned[name]) < len(topic.Partitions)
-		}
-		if unread {
+		if unknown < unknownAtStart || first && leavesOut(described.AssignedPartitions(), atStart) {
 			s.sink.group.client.ForceRebalance()
 			return
 		}
-		checked = true
+		if unknownAtStart == 0 {
+			return
+		}
+		first = false
 	}
+}
+
+// leavesOut says whether a partition of the topics is assigned to nobody.
+func leavesOut(assigned kadm.TopicsSet, meta Metadata) bool {
+	for name, topic := range meta.Topics {
+		if len(assigned[name]) < len(topic.Partitions) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *groupSession) Close(ctx context.Context) {

@@ -114,6 +114,12 @@ func (s *groupSink) load(ctx context.Context, session *memberSession) (txn.Sessi
 	if session.positions, err = s.group.readBack(ctx, session.client.Client, partitions, meta); err != nil {
 		return nil, fmt.Errorf("reading the offsets of group %s: %w", s.Group, err)
 	}
+	for partition, at := range session.positions {
+		if id := meta.Topics[partition.Topic].ID; id != at.TopicID {
+			s.warnOnce("The offsets of topic %s are those of an earlier topic of that name. It is read from its start", partition.Topic)
+			session.positions[partition] = record.Position{Offset: unread, TopicID: id}
+		}
+	}
 	session.member.cluster = meta.Cluster
 	if line := fmt.Sprintf("Reading %d partitions of %d topics as %s in group %s", len(session.positions), len(partitions), s.group.instance, s.Group); line != s.announced {
 		s.announced = line

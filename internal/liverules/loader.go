@@ -62,7 +62,7 @@ func (l *loader) run(ctx context.Context, source Source) {
 	for {
 		data, err := source.Next(ctx)
 		switch {
-		case err != nil && ctx.Err() != nil: // Not at ctx's end alone: only the next call acks a snapshot, which lets its source close.
+		case err != nil && ctx.Err() != nil: // A snapshot that came just before the stop still needs the next call, which acks it.
 			return
 		case errors.Is(err, io.EOF):
 			l.update(func(s *Status) { s.Final = true })

@@ -26,7 +26,7 @@ type coordinatedInput struct {
 }
 
 // Coordinate gives an input that commits with the output that has this label, or else with its stream's first. Configure
-// is called with that output, or with nil if there is none, and need only set the job, the source, the sink and the limits.
+// is called with that output, or with nil if it is not known, and need not set what follows from the stream.
 func (h *Host) Coordinate(label string, configure func(*kafka.Output) txn.Config) service.BatchInput {
 	in := &coordinatedInput{Host: h, findOutput: h.bindOutput(label), configure: configure, received: NewTopUp(h.res, "input_received"), watched: make(chan struct{})}
 	in.unlist = h.list(true, func() string {
@@ -48,7 +48,7 @@ func (in *coordinatedInput) Connect(ctx context.Context) error {
 		return err
 	}
 	conf := in.configure(output)
-	conf.AllStaged, conf.Packed, conf.Log, conf.Meter = in.stream.AllStaged, in.packs(), in.res.Logger(), NewMeter(in.res)
+	conf.AllStaged, conf.Packed = in.stream.AllStaged, in.packs()
 	coordinator := txn.Start(conf)
 	in.coordinator.Store(coordinator)
 	go func() {

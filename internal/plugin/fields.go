@@ -17,19 +17,6 @@ const Positive = `root = if this.type() == "number" && this < 1 { [ "must be at 
 // Glob expands patterns as Benthos does. A plain path stays, so that opening it says if it is missing.
 func Glob(patterns ...string) ([]string, error) { return service.Globs(service.OSFS(), patterns...) }
 
-// Lint gives the required fields that Benthos's linter misses in a component's YAML, and whether it finds any other fault.
-func Lint(kind string, component []byte) (missing []string, faulty bool) {
-	lints, _ := service.GlobalEnvironment().NewComponentConfigLinter().SetSkipEnvVarCheck(true).LintYAML(kind, component)
-	for _, lint := range lints {
-		if lint.Type == service.LintMissing {
-			missing = append(missing, strings.TrimSuffix(strings.TrimPrefix(lint.What, "field "), " is required"))
-		} else {
-			faulty = true
-		}
-	}
-	return missing, faulty
-}
-
 // FieldError is what is wrong with one field of a component.
 type FieldError struct {
 	error
@@ -42,6 +29,7 @@ func (e FieldError) Unwrap() error { return e.error }
 // Fields reads the fields of a component one after another, and keeps the errors. It takes dotted names.
 type Fields struct {
 	Conf   *service.ParsedConfig
+	Res    *service.Resources // the component's own, whose path labels its logs and metrics
 	Label  string
 	faults []FieldError
 }

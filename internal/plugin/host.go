@@ -3,7 +3,6 @@ package plugin
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -43,33 +42,29 @@ func NewMeter(res *service.Resources) *telemetry.Meter {
 	})
 }
 
-// isStreamInput is false for an input inside a processor, such as the source of the rules.
-func (h *Host) isStreamInput() bool {
-	return !slices.Contains(h.path, "processors") && !slices.Contains(h.path, "processor_resources")
-}
-
-func (h *Host) packs() bool { return h.stream.Packed && h.isStreamInput() }
+func (h *Host) packs() bool { return h.stream.Packed && !h.inProcessor() }
 
 // bindOutput gives the function that finds the output with which an input commits: the one with that label, or else the
-// stream's first. That gives nil where the stream has none, or nothing is known of the stream.
+// stream's first. Where the config names no such output, the function gives nil, and the sink takes the first that stages.
 func (h *Host) bindOutput(label string) func(context.Context) (*kafka.Output, error) {
 	stream := h.stream
 	switch {
 	case label != "" && !stream.HasOutput && h.res.HasOutput(label):
 		stream.Resources = []string{label}
-	case label == "" && stream.HasOutput && h.isStreamInput():
+	case label == "" && stream.HasOutput && !h.inProcessor():
 		label = stream.Output
 	case label == "":
 		return func(context.Context) (*kafka.Output, error) { return nil, nil }
 	}
-	for _, resource := range stream.Resources { // Benthos builds a resource only at its first use.
-		if h.res.HasOutput(resource) {
-			_ = h.res.AccessOutput(context.Background(), resource, func(*service.ResourceOutput) {}) // The stream's own use reports an error.
-		}
+	for _, resource := range stream.Resources {
+		buildOutput(h.res, resource)
+	}
+	isWanted := func(c *component) bool {
+		return c.output != nil && c.label == label && (c.stream == stream.ID || label != "" && stream.holds(c.place))
 	}
 	return func(ctx context.Context) (*kafka.Output, error) {
 		for timeout := time.After(5 * time.Second); ; { // Benthos builds a stream's output after its input has started.
-			found, added := h.runtime.find(func(c *component) bool { return c.output != nil && c.label == label && stream.holds(c.place) })
+			found, added := h.runtime.find(isWanted)
 			if len(found) > 0 {
 				return found[0].output, nil
 			}
@@ -88,7 +83,7 @@ func (h *Host) bindOutput(label string) func(context.Context) (*kafka.Output, er
 // that does not watch the runtime, it would look as if it had read everything.
 func (h *Host) fail(cause error) {
 	h.failure.Store(&cause)
-	h.runtime.fail(cause)
+	h.runtime.fail(h.place, cause)
 }
 
 // failed gives the error with which Connect answers after fail, and nil before.
@@ -101,7 +96,7 @@ func (h *Host) failed() error {
 
 // list has the runtime know an input until remove is called. One that has failed is never ready.
 func (h *Host) list(coordinated bool, awaited func() string) (remove func()) {
-	return h.runtime.add(&component{place: h.place, coordinated: coordinated && h.isStreamInput(), awaited: func() string {
+	return h.runtime.add(&component{place: h.place, coordinated: coordinated && !h.inProcessor(), awaited: func() string {
 		if err := h.failed(); err != nil {
 			return err.Error()
 		}

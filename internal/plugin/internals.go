@@ -4,11 +4,13 @@ package plugin
 // beside it, that fails when a release of Benthos changes what it leans on.
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -47,6 +49,19 @@ func placeOf(res *service.Resources) (place, error) {
 	}
 	at.stream = stream.String()
 	return at, nil
+}
+
+// inProcessor says whether the component stands inside a processor, as the source of the rules mostly does.
+func (at place) inProcessor() bool {
+	return slices.Contains(at.path, "processors") || slices.Contains(at.path, "processor_resources")
+}
+
+// buildOutput builds the output resource with that label, if there is one. Benthos would do so only at its first use,
+// which then reports any error. TestStreamsMayShareResources holds it to Benthos.
+func buildOutput(res *service.Resources, label string) {
+	if res.HasOutput(label) {
+		_ = res.AccessOutput(context.Background(), label, func(*service.ResourceOutput) {})
+	}
 }
 
 // StreamID gives the id under which `streams` runs a file, from its path below the folder that was named.
@@ -113,6 +128,19 @@ func SecretField(name string) *service.ConfigField { return secretField(name, "s
 func secretField(name, kind string) *service.ConfigField {
 	const scrubber = `root = if this == null { "" } else if this != "" { "!!!SECRET_SCRUBBED!!!" }`
 	return declareField(service.NewInternalField, FieldSpec{Name: name, Type: "string", Kind: kind, IsSecret: true, Scrubber: scrubber})
+}
+
+// Lint gives the required fields that Benthos's linter misses in a component's YAML, and whether it finds any other fault.
+func Lint(kind string, component []byte) (missing []string, faulty bool) {
+	lints, _ := service.GlobalEnvironment().NewComponentConfigLinter().SetSkipEnvVarCheck(true).LintYAML(kind, component)
+	for _, lint := range lints {
+		if lint.Type == service.LintMissing {
+			missing = append(missing, strings.TrimSuffix(strings.TrimPrefix(lint.What, "field "), " is required"))
+		} else {
+			faulty = true
+		}
+	}
+	return missing, faulty
 }
 
 // FieldSpec is the part that we use of Benthos's own description of a field, as its JSON has it.

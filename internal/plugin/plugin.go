@@ -73,7 +73,8 @@ func RegisterInput(d Declaration[Input]) {
 			return settings.Poll.start(host)
 		}
 		return host.Coordinate("", func(output *kafka.Output) txn.Config {
-			return txn.Config{Job: settings.Consumer.Group, Source: settings.Consumer, Sink: settings.Consumer.Sink(output), Limits: settings.Limits}
+			consumer := settings.Consumer
+			return txn.Config{Job: consumer.Group, Source: consumer, Sink: consumer.Sink(output), Limits: settings.Limits, Log: consumer.Log, Meter: consumer.Meter}
 		}), nil
 	})
 	inputs[d.Name] = d.lenient()
@@ -100,7 +101,7 @@ func RegisterOutput(d Declaration[Output], newShaper func(*Fields, *kafka.Output
 }
 
 func (d Declaration[Settings]) construct(conf *service.ParsedConfig, res *service.Resources) (Settings, *Host, error) {
-	fields := &Fields{Conf: conf, Label: res.Label()}
+	fields := &Fields{Conf: conf, Res: res, Label: res.Label()}
 	settings := d.Read(fields)
 	host, err := NewHost(res)
 	return settings, host, errors.Join(fields.Err(), err)
@@ -121,7 +122,7 @@ func (d Declaration[Settings]) FromYAML(label, text string) (settings Settings, 
 	if err != nil {
 		return settings, nil, err
 	}
-	fields := &Fields{Conf: conf, Label: label}
+	fields := &Fields{Conf: conf, Res: conf.Resources(), Label: label}
 	settings = d.Read(fields)
 	return settings, fields.faults, nil
 }

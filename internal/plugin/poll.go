@@ -96,10 +96,11 @@ func (p *Poll) start(h *Host) (_ service.BatchInput, err error) {
 	p.Eager = true
 	if p.Cursor.CommitWith != "" {
 		return closingInput{reader: reader, BatchInput: h.Coordinate(p.Cursor.CommitWith, func(output *kafka.Output) txn.Config {
-			return txn.Config{Job: p.Cursor.Key, Sink: p.Cursor.Sink(output, kafka.ReadsNothing, p.Log, p.Meter), Source: &cursor.Committed{
-				Reader: reader, Poller: p.Poller, Start: p.Cursor.Start, Job: output.TransactionalID,
+			source := &cursor.Committed{
+				Reader: reader, Poller: p.Poller, Start: p.Cursor.Start, TransactionalID: output.TransactionalID,
 				Peek: func(ctx context.Context) ([]byte, error) { return p.Cursor.Load(ctx, output.Connection) },
-			}}
+			}
+			return txn.Config{Job: p.Cursor.Key, Source: source, Sink: p.Cursor.Sink(output, kafka.ReadsNothing, p.Log, p.Meter), Log: p.Log, Meter: p.Meter}
 		})}, nil
 	}
 	store, err := p.Cursor.Store(h.res)

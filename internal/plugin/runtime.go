@@ -13,7 +13,7 @@ import (
 
 // Runtime is the one value through which running components find each other, and through which the program around them
 // tells them what it has read in the config. All the streams of one Benthos share it. A program other than `sluice` tells
-// it nothing, and no promise depends on that.
+// it nothing, so its components assume the least.
 type Runtime struct {
 	uncheckedForbidden atomic.Bool
 	buildingCache      sync.Mutex
@@ -21,6 +21,7 @@ type Runtime struct {
 	mu         sync.Mutex
 	streams    []Stream
 	components []*component
+	failedAt   []place
 	added      chan struct{} // closed and replaced for each new component
 
 	failure atomic.Pointer[error]
@@ -30,12 +31,12 @@ type Runtime struct {
 // Stream is what a config says of one stream. The zero value assumes the least.
 type Stream struct {
 	ID        string   // empty except in streams mode
-	Resources []string // the labels of the resources that it uses, and of the components in them
+	Resources []string // the labels of the resources that it uses, and of Sluice's components in them, which may be empty
 
-	HasOutput   bool   // it has one of Sluice's outputs
+	HasOutput   bool   // it has one of Sluice's outputs, and the first of them can be told from those of other streams
 	Output      string // the label of the first of those, to which its inputs are bound
 	AllStaged   bool   // it has no output that writes by itself
-	StockInputs bool   // it has inputs that are not Sluice's
+	StockInputs bool   // it may have inputs that are not Sluice's
 	Packed      bool   // one message may carry a batch
 	Replayable  bool   // every input reads again what is not acknowledged, so a forced stop loses nothing
 }
@@ -80,13 +81,20 @@ func (r *Runtime) Describe(streams ...Stream) {
 // that are built so far, and cannot see the config of any other.
 func (r *Runtime) ForbidUncheckedInputs() { r.uncheckedForbidden.Store(true) }
 
+// streamOf gives the stream of a component. In streams mode, a resource belongs to a stream only if no other one names
+// it. Even then a stream from the API may use it, behind a stock input.
 func (r *Runtime) streamOf(at place) Stream {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if i := slices.IndexFunc(r.streams, func(s Stream) bool { return s.holds(at) }); i >= 0 {
-		return r.streams[i]
+	stream := Stream{ID: at.stream}
+	holders := slices.DeleteFunc(slices.Clone(r.streams), func(s Stream) bool { return !s.holds(at) })
+	if len(holders) == 1 && (holders[0].ID == at.stream || at.label != "") {
+		stream = holders[0]
 	}
-	return Stream{ID: at.stream}
+	if at.stream == "" && len(r.streams) > 0 && r.streams[0].ID != "" {
+		stream.StockInputs = true
+	}
+	return stream
 }
 
 // add lists a component until remove is called.
@@ -133,14 +141,20 @@ func (r *Runtime) awaited(within func(place) bool) (reasons []string) {
 	return reasons
 }
 
-// State says of the stream with that id whether it is Replayable, and whether one of its components is not ready.
-func (r *Runtime) State(id string) (replayable, blocked bool) {
+// AtStop says whether the stream with that id is Replayable, and whether one of its components has failed or is not ready.
+func (r *Runtime) AtStop(id string) (replayable, blocked bool) {
 	stream := r.streamOf(place{stream: id})
-	return stream.Replayable, len(r.awaited(stream.holds)) > 0
+	r.mu.Lock()
+	failed := slices.ContainsFunc(r.failedAt, stream.holds)
+	r.mu.Unlock()
+	return stream.Replayable, failed || len(r.awaited(stream.holds)) > 0
 }
 
 // fail notes that a component has failed for good. The first cause is the one to tell.
-func (r *Runtime) fail(cause error) {
+func (r *Runtime) fail(at place, cause error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.failedAt = append(r.failedAt, at)
 	if r.failure.CompareAndSwap(nil, &cause) {
 		close(r.failed)
 	}

@@ -43,6 +43,7 @@ func (c *Coordinator) newAttempt(reader Reader, session Session) *attempt {
 func (a *attempt) run(wanted context.Context) error {
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
+	defer CloseInTime(a.session.Close) // It does not wait for the reader: an open transaction holds up all who read the sink.
 	tasks.Go(a.readLoop)
 	tasks.Go(func() { a.drainAfter(wanted) })
 	err := a.writeLoop()

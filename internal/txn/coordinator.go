@@ -95,7 +95,7 @@ func (c *Coordinator) Wait() error {
 
 func (c *Coordinator) run(running context.Context) {
 	defer close(c.done)
-	defer closeInTime(c.conf.Sink.Close)
+	defer CloseInTime(c.conf.Sink.Close)
 	for running.Err() == nil {
 		err := c.runAttempt(running)
 		if _, fatal := errors.AsType[Fatal](err); fatal {
@@ -124,11 +124,10 @@ func (c *Coordinator) runAttempt(running context.Context) error {
 
 	reader, err := c.conf.Source.Open(wanted, session.Positions())
 	if err != nil {
-		closeInTime(session.Close)
+		CloseInTime(session.Close)
 		return c.notOpened(wanted, err)
 	}
 	defer reader.Close()
-	defer closeInTime(session.Close) // This comes first, since an open transaction holds up the readers of the sink.
 	c.awaited.Store("")
 	return c.newAttempt(reader, session).run(wanted)
 }
@@ -141,7 +140,8 @@ func (c *Coordinator) notOpened(wanted context.Context, err error) error {
 	return err
 }
 
-func closeInTime(closer func(context.Context)) {
+// CloseInTime closes a sink or a session with a short time of its own, whatever context has ended.
+func CloseInTime(closer func(context.Context)) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	closer(ctx)

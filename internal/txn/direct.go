@@ -66,7 +66,7 @@ func (d *Direct) commit(ctx context.Context, entries []*record.Entry, results []
 
 func (d *Direct) closeSession() {
 	if d.session != nil {
-		closeInTime(d.session.Close)
+		CloseInTime(d.session.Close)
 	}
 	d.session = nil
 	d.writer.report.forgetTransaction()
@@ -77,5 +77,5 @@ func (d *Direct) Close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.closeSession()
-	closeInTime(d.sink.Close)
+	CloseInTime(d.sink.Close)
 }

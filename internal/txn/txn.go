@@ -8,7 +8,7 @@
 // There is one failure path. Whatever goes wrong, the attempt ends, and the next one starts from the positions that
 // the sink says are committed. Nothing that was read in one attempt is written in another.
 //
-// The decisions are in machine and plan, which do no I/O. An attempt carries them out.
+// The decisions are in machine and plan, which do no I/O of their own. An attempt carries them out.
 package txn
 
 import (

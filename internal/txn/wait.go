@@ -37,7 +37,7 @@ type waitError struct{ error }
 func (m *machine) pauseAfter(b *Batch) {
 	p := m.partitions[b.Partition]
 	pending := slices.Concat(m.ready, p.queue)
-	for _, later := range pending[slices.Index(pending, b)+1:] { // All are later, if b has been written.
+	for _, later := range pending[slices.Index(pending, b)+1:] { // If b has been written, its index is -1, and all are later.
 		if later.Partition == b.Partition {
 			m.discard(later)
 		}

@@ -62,7 +62,7 @@ func init() {
 }
 
 func read(f *plugin.Fields) plugin.Output {
-	res := f.Conf.Resources()
+	res := f.Res
 	output := &kafka.Output{
 		Connection: f.KafkaConnection(), TransactionalID: f.Required("transactional_id"), Log: res.Logger(), Meter: plugin.NewMeter(res),
 		DeadLetterTopic: f.Text("dead_letter_topic"), AllowedTopics: f.CommaList("allowed_topics"), CreateTopics: f.Flag("allow_auto_topic_creation"),

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	_ "github.com/redpanda-data/benthos/v4/public/components/io"
@@ -12,6 +13,9 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/urfave/cli/v2"
 
 	_ "github.com/sluice/sluice/inputs/sqlpoll"
@@ -82,4 +86,37 @@ func TestAJobGoesOnFromACursorSetInKafka(t *testing.T) {
 	assert.Equal(t, []string{`{"id":2,"at":"2026-01-02"}`}, harness.Values(kafka.Await(1, out)))
 	require.NoError(t, stream.StopWithin(harness.Patience))
 	assert.Contains(t, run("show", config), "after id = 2")
+}
+
+func TestAnInputThatCannotBeReadIsNotTakenForOneWithoutACursor(t *testing.T) {
+	db := table(t)
+	config := harness.File(t, "job.yaml", fmt.Sprintf("input: {broker: {inputs: [ %s, %s ]}}\ncache_resources: [ {label: disk, file: {directory: %q}} ]",
+		input(db, "a", "columns: 5, cache: disk"), input(db, "b", "columns: [id], cache: disk"), t.TempDir()))
+	assert.Regexp(t, "^error: .*inputs.0", run("set", config, "1"))
+	assert.Contains(t, run("show", "--input", "b", config), "not stored yet")
+}
+
+func TestSetOutlastsAPassingErrorAndNamesOneThatStays(t *testing.T) {
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
+	require.NoError(t, err)
+	defer cluster.Close()
+	config := harness.File(t, "job.yaml", fmt.Sprintf("input: %s\noutput: {label: out, kafka_txn: {seed_brokers: [ %q ], transactional_id: job}}",
+		input(table(t), "orders", "columns: [id], commit_with: out"), cluster.ListenAddrs()[0]))
+
+	var granted atomic.Bool
+	cluster.ControlKey(int16(kmsg.CreateTopics), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		response := request.ResponseKind().(*kmsg.CreateTopicsResponse)
+		response.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: "sluice.cursors", ErrorCode: kerr.TopicAuthorizationFailed.Code}}
+		return response, nil, !granted.Load()
+	})
+	assert.Contains(t, run("set", "--timeout", "2s", config, "1"), "TOPIC_AUTHORIZATION_FAILED")
+
+	granted.Store(true)
+	cluster.ControlKey(int16(kmsg.TxnOffsetCommit), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.TxnOffsetCommitResponse)
+		response.Topics = []kmsg.TxnOffsetCommitResponseTopic{{Partitions: []kmsg.TxnOffsetCommitResponseTopicPartition{{ErrorCode: kerr.UnknownServerError.Code}}}}
+		return response, nil, true
+	})
+	assert.Contains(t, run("set", config, "1"), "was: not stored yet, so it begins at cursor.start\n  now: after id = 1")
 }

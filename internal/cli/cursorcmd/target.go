@@ -3,7 +3,6 @@ package cursorcmd
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
@@ -29,15 +28,21 @@ func inputsOf(c *cli.Context) (*job.Job, []*job.Input, error) {
 		return nil, nil, err
 	}
 	label := c.String("input")
-	inputs := slices.DeleteFunc(slices.Clone(j.AllInputs), func(input *job.Input) bool {
-		return input.Poll == nil || input.Poll.Cursor == nil || label != "" && input.Label != label
-	})
-	unread := slices.IndexFunc(j.AllInputs, func(input *job.Input) bool { return input.Poll != nil && input.Check("cursor") != nil })
+	var inputs []*job.Input
+	for _, input := range j.AllInputs {
+		if input.Poll == nil || label != "" && input.Label != label {
+			continue
+		}
+		if err := input.Check("cursor"); err != nil { // A poll whose fields cannot be read would seem to have no cursor.
+			return nil, nil, err
+		}
+		if input.Poll.Cursor != nil {
+			inputs = append(inputs, input)
+		}
+	}
 	switch {
 	case len(inputs) > 0:
 		return j, inputs, nil
-	case unread >= 0: // A poll whose fields cannot be read seems to have no cursor.
-		return nil, nil, j.AllInputs[unread].Check("cursor")
 	case label != "":
 		return nil, nil, fmt.Errorf("%s has no sql_poll input with a cursor and the label %q", j.File, label)
 	default:

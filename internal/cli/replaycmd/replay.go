@@ -111,7 +111,7 @@ func (r *replay) config(output *kafka.Output) txn.Config {
 	if r.dryRun {
 		sink = output.ResultSink(reads, true)
 	}
-	return txn.Config{Job: r.name, Source: r, Sink: countingSink{sink, r}}
+	return txn.Config{Job: r.name, Source: r, Sink: countingSink{sink, r}, Log: r.log}
 }
 
 // Open implements txn.Source.

@@ -13,18 +13,18 @@ import (
 // Committed is a poll as the source of a coordinator, whose sink commits the cursor with the rows: exactly once.
 // Each attempt runs the poller anew from the cursor that the sink holds.
 type Committed struct {
-	Reader Reader
-	Poller *poll.Poller // whose source is Reader
-	Start  Start
-	Job    string                                // see Identity
-	Peek   func(context.Context) ([]byte, error) // gives the stored cursor, or nil, while another replica holds it
+	Reader          Reader
+	Poller          *poll.Poller // whose source is Reader
+	Start           Start
+	TransactionalID string                                // of the output; it is the Job of the cursor's Identity
+	Peek            func(context.Context) ([]byte, error) // gives the stored cursor, or nil, while another replica holds it
 
 	resolved *Position // Start, kept so that `latest` does not move on while its commit fails
 }
 
 // Open implements txn.Source.
 func (c *Committed) Open(_ context.Context, from record.Positions) (txn.Reader, error) {
-	r := &rowReader{id: Identity{Job: c.Job, Columns: c.Reader.Columns()}, chunks: make(chan txn.Chunk), done: make(chan struct{})}
+	r := &rowReader{id: Identity{Job: c.TransactionalID, Columns: c.Reader.Columns()}, chunks: make(chan txn.Chunk), done: make(chan struct{})}
 	stored, held := from[record.Partition{}]
 	var after Position
 	var err error
@@ -86,8 +86,8 @@ func (c *Committed) standBy(ctx context.Context) error {
 		return fmt.Errorf("reading the cursor: %w", err)
 	}
 	// Other faults, such as a newer format during an upgrade, count only once this replica has to poll.
-	if stored, err := Decode(value); err == nil && stored.CheckJob(c.Job) != nil {
-		return txn.Fatalf("%w", stored.CheckJob(c.Job))
+	if stored, err := Decode(value); err == nil && stored.CheckJob(c.TransactionalID) != nil {
+		return txn.Fatalf("%w", stored.CheckJob(c.TransactionalID))
 	}
 	<-ctx.Done()
 	return ctx.Err()
