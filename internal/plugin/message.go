@@ -110,23 +110,23 @@ func Position(msg *service.Message) record.Entry {
 // Topic gives the topic of a single message's Position.
 func Topic(msg *service.Message) string { return metaText(msg, record.MetaTopic) }
 
-// Write makes msg, from which Read gave before, stand for a result of the rules of that version. It changes msg, but
-// use the message that it gives.
-func Write(msg *service.Message, before, result *record.Record, rulesVersion string) *service.Message {
+// Write makes msg, from which Read gave before, stand for a result. It changes msg, but use the message that it gives.
+func Write(msg *service.Message, before, result *record.Record) *service.Message {
 	msg.SetBytes(result.Value)
-	if string(result.Key) != string(before.Key) {
+	shown, fromTopic := *result, before.Original != nil && before.Original.Topic != ""
+	if string(result.Key) == string(before.Key) && before.Value != nil { // To set a value again would cost an allocation.
+		shown.Key, fromTopic = nil, false
+	} else {
 		msg.MetaDelete(record.MetaKey)
-	}
-	if before.Value == nil {
 		msg.MetaDelete(record.MetaTombstone)
 	}
-	shown, keepsHeaders := *result, sameHeaders(before.Headers, result.Headers)
+	keepsHeaders := sameHeaders(before.Headers, result.Headers)
 	if keepsHeaders {
 		shown.Headers = nil
 	} else {
 		hideHeaders(msg, before.Headers)
 	}
-	shown.Metadata(before.Original != nil && before.Original.Topic != "", rulesVersion, msg.MetaSetMut)
+	shown.Metadata(fromTopic, "", msg.MetaSetMut)
 	if keepsHeaders && isEmptyKey(before.Key) == isEmptyKey(result.Key) {
 		return msg
 	}

@@ -40,7 +40,7 @@ func TestAMessageCarriesARecordAsExactlyAsAPack(t *testing.T) {
 
 		result := randomRecord(rng)
 		result.Original, result.Target, result.Rule = source, "out", "clean"
-		require.Equal(t, result, plugin.Read(plugin.Write(msg, &packed, &result, "v1")))
+		require.Equal(t, result, plugin.Read(plugin.Write(msg, &packed, &result)))
 	}
 }
 

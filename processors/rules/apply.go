@@ -37,6 +37,7 @@ func (p *processor) applyToPack(batch *liverules.Batch, msg *service.Message, pa
 // singles applies the rules to messages that are one record each. It holds what they can share.
 type singles struct {
 	batch   *liverules.Batch
+	version any // boxed once, and nil while the gate is shut
 	msg     *service.Message
 	at      record.Entry
 	in      rules.Input
@@ -45,6 +46,9 @@ type singles struct {
 
 func newSingles(batch *liverules.Batch) *singles {
 	s := &singles{batch: batch}
+	if version := batch.Version(); version != "" {
+		s.version = version
+	}
 	s.in.At, s.in.Meta = &s.at, s.metadata
 	return s
 }
@@ -73,11 +77,11 @@ func (s *singles) apply(dst service.MessageBatch, msg *service.Message) service.
 		if result.Err != nil {
 			out.MetaSet(record.MetaRule, result.Rule)
 			out.SetError(result.Err)
-			if version := s.batch.Version(); version != "" {
-				out.MetaSet(record.MetaRulesVersion, version)
-			}
 		} else {
-			out = plugin.Write(out, &before, result, s.batch.Version())
+			out = plugin.Write(out, &before, result)
+		}
+		if s.version != nil {
+			out.MetaSetMut(record.MetaRulesVersion, s.version)
 		}
 		dst = append(dst, out)
 	}
