@@ -75,7 +75,7 @@ func (c *Consumer) Open(ctx context.Context, from record.Positions) (_ txn.Reade
 
 func (f *fetcher) startAt(from record.Positions) error {
 	for partition, at := range from {
-		if topic, exists := f.meta.Topics[partition.Topic]; !exists || topic.ID != at.TopicID {
+		if topic, exists := f.meta.Topics[partition.Topic]; !exists || !sameTopic(topic.ID, at.TopicID) {
 			return fmt.Errorf("source topic %s has been deleted or recreated", partition.Topic)
 		}
 	}

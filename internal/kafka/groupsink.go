@@ -115,7 +115,7 @@ func (s *groupSink) load(ctx context.Context, session *memberSession) (txn.Sessi
 		return nil, fmt.Errorf("reading the offsets of group %s: %w", s.Group, err)
 	}
 	for partition, at := range session.positions {
-		if id := meta.Topics[partition.Topic].ID; id != at.TopicID {
+		if id := meta.Topics[partition.Topic].ID; !sameTopic(id, at.TopicID) {
 			s.warnOnce("The offsets of topic %s are those of an earlier topic of that name. It is read from its start", partition.Topic)
 			session.positions[partition] = record.Position{Offset: unread, TopicID: id}
 		}
@@ -136,7 +136,7 @@ func (s *groupSink) load(ctx context.Context, session *memberSession) (txn.Sessi
 func (s *groupSink) forgetRecreated(meta Metadata) error {
 	var recreated []string
 	for name, topic := range meta.Topics {
-		if id, known := s.topicIDs[name]; known && id != topic.ID {
+		if id, known := s.topicIDs[name]; known && !sameTopic(id, topic.ID) {
 			recreated = append(recreated, name)
 		}
 		s.topicIDs[name] = topic.ID

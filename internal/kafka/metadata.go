@@ -40,6 +40,10 @@ func (s Settings) Number(name string) int {
 	return n
 }
 
+// sameTopic says whether two ids may be those of one topic. A broker that is too old to know ids gives a zero, which
+// proves nothing.
+func sameTopic(a, b [16]byte) bool { return a == b || a == [16]byte{} || b == [16]byte{} }
+
 // Missing says whether the topic does not exist.
 func (t Topic) Missing() bool { return errors.Is(t.Err, kerr.UnknownTopicOrPartition) }
 

@@ -36,12 +36,18 @@ func (f *fetcher) watch() {
 			continue // The group's heartbeat reports a cluster that is down.
 		}
 		for _, partition := range partitions {
-			if topic := partition.Topic; f.meta.Topics[topic].ID != meta.Topics[topic].ID {
-				f.unwatch(fmt.Errorf("source topic %s has been deleted or recreated", topic))
+			if f.isGone(partition.Topic, meta) {
+				f.unwatch(fmt.Errorf("source topic %s has been deleted or recreated", partition.Topic))
 			}
 		}
 		f.measureLag(f.watching)
 	}
+}
+
+// isGone says whether a topic is no longer the one that the fetcher began to read.
+func (f *fetcher) isGone(name string, now Metadata) bool {
+	topic, exists := now.Topics[name]
+	return !exists || topic.Missing() || !sameTopic(topic.ID, f.meta.Topics[name].ID)
 }
 
 // measureLag gives 0 for the topics that other replicas read, so that a sum over all replicas is right.
@@ -89,7 +95,7 @@ func (f *fetcher) outOfRange(partition record.Partition) error {
 	switch err := cmp.Or(startErr, endErr, metaErr, start.Err, end.Err); {
 	case err != nil:
 		return fmt.Errorf("offset %d of %s is out of range: %w", at, partition, err)
-	case meta.Topics[partition.Topic].ID != f.meta.Topics[partition.Topic].ID:
+	case f.isGone(partition.Topic, meta):
 		return fmt.Errorf("source topic %s has been deleted or recreated", partition.Topic)
 	case at > end.Offset:
 		return txn.Fatalf("group %s is at offset %d of %s, which ends at %d: the topic has lost records or was recreated. Reset the group's offset to where reading should go on",

@@ -7,6 +7,7 @@ import (
 	"net"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -21,6 +22,9 @@ type KafkaProxy struct {
 	traps    []*Trap
 	observer func(Request)
 	blocked  sync.Map // kmsg.Key → a channel that closes at its release
+
+	answerers sync.Map // kmsg.Key → the function that Answer was given
+	caps      atomic.Pointer[map[kmsg.Key]int16]
 }
 
 // Kafka proxies every broker of a cluster, each given as the host:port that it advertises.
@@ -61,6 +65,7 @@ func (k *KafkaProxy) Block(key kmsg.Key) (release func()) {
 
 func (k *KafkaProxy) relay(client, server net.Conn) {
 	var trapped sync.Map // correlation id → *Trap
+	var edits sync.Map   // correlation id → the function that changes its reply
 	go func() {
 		defer client.Close()
 		for {
@@ -70,6 +75,9 @@ func (k *KafkaProxy) relay(client, server net.Conn) {
 			}
 			if trap, ok := trapped.LoadAndDelete(binary.BigEndian.Uint32(reply[4:])); ok && trap.(*Trap).answer() {
 				return
+			}
+			if edit, ok := edits.LoadAndDelete(binary.BigEndian.Uint32(reply[4:])); ok {
+				reply = edit.(func([]byte) []byte)(reply)
 			}
 			if _, err := client.Write(k.rename(reply)); err != nil {
 				return
@@ -89,6 +97,10 @@ func (k *KafkaProxy) relay(client, server net.Conn) {
 		if trap != nil {
 			trapped.Store(request.correlation(), trap)
 			trap.catch(request)
+		}
+		frame, edit := k.play(request)
+		if edit != nil {
+			edits.Store(request.correlation(), edit)
 		}
 		if _, err := server.Write(frame); err != nil {
 			return

@@ -16,12 +16,14 @@ type Request []byte
 // Key says what kind of request it is.
 func (r Request) Key() kmsg.Key { return kmsg.Key(binary.BigEndian.Uint16(r[4:])) }
 
+func (r Request) version() int16 { return int16(binary.BigEndian.Uint16(r[6:])) }
+
 func (r Request) correlation() uint32 { return binary.BigEndian.Uint32(r[8:]) }
 
 // Decode parses the request.
 func (r Request) Decode() (kmsg.Request, error) {
 	request := r.Key().Request()
-	request.SetVersion(int16(binary.BigEndian.Uint16(r[6:])))
+	request.SetVersion(r.version())
 	rest := kbin.Reader{Src: r[12:]}
 	rest.NullableString() // the client id
 	if request.IsFlexible() {
