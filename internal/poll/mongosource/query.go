@@ -18,7 +18,8 @@ type Query struct {
 	Pipeline                 string
 }
 
-type opener func(context.Context, *mongo.Collection) (*mongo.Cursor, error)
+// opener runs a query. With a nil hint, the server chooses its plan.
+type opener func(ctx context.Context, collection *mongo.Collection, hint any) (*mongo.Cursor, error)
 
 func (q Query) compile() (opener, error) {
 	if q.Pipeline == "" {
@@ -36,8 +37,8 @@ func (q Query) compile() (opener, error) {
 			return nil, fmt.Errorf("pipeline: %s would write at each poll, and gives no rows", stage[0].Key)
 		}
 	}
-	return func(ctx context.Context, collection *mongo.Collection) (*mongo.Cursor, error) {
-		return collection.Aggregate(ctx, stages)
+	return func(ctx context.Context, collection *mongo.Collection, hint any) (*mongo.Cursor, error) {
+		return collection.Aggregate(ctx, stages, options.Aggregate().SetHint(hint))
 	}, nil
 }
 
@@ -48,8 +49,8 @@ func (q Query) compileFind() (opener, error) {
 		parse("projection", cmp.Or(q.Projection, "{}"), &projection),
 		parse("sort", cmp.Or(q.Sort, "{}"), &sort),
 	)
-	return func(ctx context.Context, collection *mongo.Collection) (*mongo.Cursor, error) {
-		return collection.Find(ctx, filter, options.Find().SetProjection(projection).SetSort(sort))
+	return func(ctx context.Context, collection *mongo.Collection, hint any) (*mongo.Cursor, error) {
+		return collection.Find(ctx, filter, options.Find().SetProjection(projection).SetSort(sort).SetHint(hint))
 	}, err
 }
 

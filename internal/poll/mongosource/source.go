@@ -11,6 +11,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
 
 	"github.com/sluice/sluice/internal/poll"
 	"github.com/sluice/sluice/internal/poll/dberr"
@@ -20,6 +21,10 @@ const (
 	// findServerWithin is shorter than the poll's timeout, so that the log shows why no server was found.
 	findServerWithin = 5 * time.Second
 	cleanUpWithin    = 300 * time.Millisecond
+
+	// These are error codes of the server.
+	snapshotTooOld = 239
+	noQueryPlan    = 291
 )
 
 // Config names a collection and what to read from it.
@@ -33,6 +38,8 @@ type Source struct {
 	conf   Config
 	open   opener
 	client *mongo.Client // It is nil until the first use.
+
+	outlastsSnapshots bool // A poll has taken longer than the server keeps its history.
 }
 
 // New checks the config. It does not connect yet.
@@ -85,7 +92,7 @@ func (s *Source) read(ctx context.Context, each func(*mongo.Cursor) error) error
 	if err := s.connect(ctx); err != nil {
 		return err
 	}
-	documents, err := s.open(ctx, s.client.Database(s.conf.Database).Collection(s.conf.Collection))
+	documents, err := s.openStable(ctx)
 	if err != nil {
 		return err
 	}
@@ -98,7 +105,31 @@ func (s *Source) read(ctx context.Context, each func(*mongo.Cursor) error) error
 	if err := each(documents); err != nil {
 		return err
 	}
+	if failure, ok := errors.AsType[mongo.ServerError](documents.Err()); ok && failure.HasErrorCode(snapshotTooOld) {
+		s.outlastsSnapshots = true
+	}
 	return documents.Err()
+}
+
+// openStable runs the query so that it meets each document once. A plain scan of an index misses or repeats a document
+// that an update moves in it meanwhile. A replica set can read as of one moment. Any other server must read in the
+// order of storage, in which no document moves.
+func (s *Source) openStable(ctx context.Context) (*mongo.Cursor, error) {
+	collection := s.client.Database(s.conf.Database).Collection(s.conf.Collection)
+	if !s.outlastsSnapshots {
+		documents, err := s.open(ctx, collection.Clone(options.Collection().SetReadConcern(readconcern.Snapshot())), nil)
+		if _, refused := errors.AsType[mongo.ServerError](err); !refused {
+			return documents, err
+		}
+	}
+	documents, err := s.open(ctx, collection, bson.D{{Key: "$natural", Value: 1}})
+	if failure, ok := errors.AsType[mongo.ServerError](err); ok && (failure.HasErrorMessage("hint") || failure.HasErrorCode(noQueryPlan)) {
+		return nil, &dberr.Fault{
+			Cause:  "the query needs an index, and this server cannot read one without missing documents that change meanwhile: " + err.Error(),
+			Remedy: "run the server as a replica set, which may have a single member",
+		}
+	}
+	return documents, err
 }
 
 // refuseMissing fails if the collection does not exist. The server treats a mistyped name as an empty collection.
