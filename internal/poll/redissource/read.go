@@ -1,13 +1,14 @@
 package redissource
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -82,8 +83,8 @@ func scoredEntries(members []redis.Z, err error) (entries []entry, _ error) {
 
 // pattern reads a row from each key that matches.
 func (r reading) pattern(ctx context.Context, pattern string) error {
-	if strings.Contains(r.client.Info(ctx, "cluster").Val(), "cluster_enabled:1") {
-		return &dberr.Fault{Cause: "the server is one node of a Redis Cluster, and holds only some of the keys", Remedy: "keep the rows in one key, on that node"}
+	if err := r.refuseCluster(ctx); err != nil {
+		return err
 	}
 	var keys []string
 	for at, more := uint64(0), true; more; more = at != 0 {
@@ -102,6 +103,24 @@ func (r reading) pattern(ctx context.Context, pattern string) error {
 	}
 	return nil
 }
+
+// refuseCluster asks with HELLO, which no ACL can forbid, and then with INFO, for a server that is older than that.
+func (r reading) refuseCluster(ctx context.Context) error {
+	answer, err := r.client.Do(ctx, "HELLO", cmp.Or(r.client.Options().Protocol, 3)).Result()
+	if err != nil {
+		answer, err = r.client.Info(ctx, "cluster").Result()
+	}
+	if _, refused := errors.AsType[redis.Error](err); refused {
+		return &dberr.Fault{Cause: "Sluice cannot tell whether the server is one node of a Redis Cluster: " + err.Error(), Remedy: "let the user run INFO"}
+	}
+	if clusterMode.MatchString(fmt.Sprint(answer)) {
+		return &dberr.Fault{Cause: "the server is one node of a Redis Cluster, and holds only some of the keys", Remedy: "keep the rows in one key, on that node"}
+	}
+	return err
+}
+
+// clusterMode matches the answer to HELLO, which is a map or a list, and that to INFO.
+var clusterMode = regexp.MustCompile(`\bmode[: ]cluster\b|cluster_enabled:1`)
 
 func (r reading) keys(ctx context.Context, keys []string) error {
 	pipe := r.client.Pipeline()
