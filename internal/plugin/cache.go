@@ -1,10 +1,13 @@
 package plugin
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -15,6 +18,7 @@ type CacheEntry struct {
 	res        *service.Resources
 	cache, key string
 	life       *time.Duration // nil is the cache's default
+	torn       atomic.Bool    // the last Load found only a part of the value under the key
 }
 
 // NewCacheEntry builds the cache, unless that has been done. Benthos builds it at its first use, under a read lock, and so
@@ -26,30 +30,69 @@ func NewCacheEntry(res *service.Resources, cache, key string, life *time.Duratio
 	if !res.HasCache(cache) {
 		return nil, fmt.Errorf("no cache resource has the label %q", cache)
 	}
-	return &CacheEntry{res, cache, key, life}, res.AccessCache(context.Background(), cache, func(service.Cache) {})
+	return &CacheEntry{res: res, cache: cache, key: key, life: life}, res.AccessCache(context.Background(), cache, func(service.Cache) {})
 }
+
+const (
+	// copySuffix names the key that takes each value first. No label or table name gives an @ in a key.
+	copySuffix = "@copy"
+	// maxKeptCopy keeps a large table from taking twice its room for longer than a save.
+	maxKeptCopy = 1 << 20
+)
 
 // Load gives nil if the key has no value. An empty value is not nil.
 func (e *CacheEntry) Load(ctx context.Context) (value []byte, err error) {
-	unreachable := e.res.AccessCache(ctx, e.cache, func(cache service.Cache) { value, err = cache.Get(ctx, e.key) })
-	if errors.Is(err, service.ErrKeyNotFound) {
+	err = e.use(ctx, func(cache service.Cache) error {
+		if value, err = valueIn(ctx, cache, e.key); value == nil {
+			return err
+		}
+		copied, err := valueIn(ctx, cache, e.key+copySuffix)
+		torn := len(copied) > len(value) && bytes.HasPrefix(copied, value)
+		if torn {
+			value = copied
+		}
+		e.torn.Store(torn)
+		return err
+	})
+	return value, err
+}
+
+func valueIn(ctx context.Context, cache service.Cache, key string) ([]byte, error) {
+	value, err := cache.Get(ctx, key)
+	switch {
+	case errors.Is(err, service.ErrKeyNotFound):
 		return nil, nil
+	case err == nil && value == nil:
+		return []byte{}, nil
 	}
-	if value == nil {
-		value = []byte{}
-	}
-	return value, e.named(cmp.Or(unreachable, err))
+	return value, err
 }
 
-// Save sets the key's value.
-func (e *CacheEntry) Save(ctx context.Context, value []byte) (err error) {
-	unreachable := e.res.AccessCache(ctx, e.cache, func(cache service.Cache) { err = cache.Set(ctx, e.key, value, e.life) })
-	return e.named(cmp.Or(unreachable, err))
-}
-
-func (e *CacheEntry) named(err error) error {
-	if err == nil {
+// Save sets the key's value. A cache may be killed when it has written only a part, as the file cache can. So the value
+// is written twice, and one of the two is always whole.
+func (e *CacheEntry) Save(ctx context.Context, value []byte) error {
+	keys := []string{e.key + copySuffix, e.key}
+	if e.torn.Load() { // The copy is the only whole one, and must not be written first.
+		slices.Reverse(keys)
+	}
+	return e.use(ctx, func(cache service.Cache) error {
+		for _, key := range keys {
+			if err := cache.Set(ctx, key, value, e.life); err != nil {
+				return err
+			}
+		}
+		e.torn.Store(false)
+		if len(value) > maxKeptCopy {
+			return cache.Delete(ctx, e.key+copySuffix)
+		}
 		return nil
+	})
+}
+
+func (e *CacheEntry) use(ctx context.Context, work func(service.Cache) error) (err error) {
+	unreachable := e.res.AccessCache(ctx, e.cache, func(cache service.Cache) { err = work(cache) })
+	if err := cmp.Or(unreachable, err); err != nil {
+		return fmt.Errorf("key %s of %s: %w", e.key, e.cache, err)
 	}
-	return fmt.Errorf("key %s of %s: %w", e.key, e.cache, err)
+	return nil
 }
