@@ -16,6 +16,9 @@ import (
 	"github.com/sluice/sluice/tests/process"
 )
 
+// BinaryVariable, among the variables of a command, names another binary to run it with.
+const BinaryVariable = "SLUICE_TEST_BINARY"
+
 // A Replica is a running Sluice. Kill, Freeze, Thaw and Log come from its Process.
 type Replica struct {
 	*process.Process
@@ -73,6 +76,11 @@ func launch(t testing.TB, args, env []string, logPath string) *process.Process {
 	t.Helper()
 	binary, err := process.Sluice()
 	require.NoError(t, err)
+	for _, variable := range env {
+		if other, named := strings.CutPrefix(variable, BinaryVariable+"="); named {
+			binary = other
+		}
+	}
 	cmd := exec.Command(binary, args...)
 	cmd.Env = append(os.Environ(), env...)
 	p, err := process.Start(cmd, logPath)
