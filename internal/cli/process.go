@@ -108,6 +108,13 @@ func (p *process) describeStreams() {
 	if !slices.ContainsFunc(inputs, (*job.Input).StoresPosition) {
 		p.runtime.ForbidUncheckedInputs() // Such an input could now come only out of a template.
 	}
+	for i, s := range p.streams {
+		if s.id != "" && s.StoresPosition() { // At its first use, an input resource might already count as unchecked.
+			for _, label := range described[i].Resources {
+				plugin.BuildInput(p.res, label)
+			}
+		}
+	}
 	switch {
 	case !slices.ContainsFunc(p.streams, stream.isOurs): // Packing means nothing to a stock pipeline.
 	case described[0].Packed:

@@ -64,6 +64,13 @@ func buildOutput(res *service.Resources, label string) {
 	}
 }
 
+// BuildInput is buildOutput for an input resource.
+func BuildInput(res *service.Resources, label string) {
+	if res.HasInput(label) {
+		_ = res.AccessInput(context.Background(), label, func(*service.ResourceInput) {})
+	}
+}
+
 // StreamID gives the id under which `streams` runs a file, from its path below the folder that was named.
 // TestEachStreamCommitsItsCursorWithItsOwnOutput holds it to Benthos.
 func StreamID(relativePath string) string {
