@@ -68,11 +68,7 @@ func (s *stopper) watch(ctx context.Context, running func() []string, force func
 }
 
 // askToStop sends the process a signal, since there is no other way to ask Benthos for an orderly stop.
-func askToStop() {
-	if self, err := os.FindProcess(os.Getpid()); err == nil {
-		_ = self.Signal(syscall.SIGTERM)
-	}
-}
+func askToStop() { _ = syscall.Kill(os.Getpid(), syscall.SIGTERM) }
 
 // needsTime says whether a stream keeps its whole shutdown_timeout. A stock one does, since it may be emptying a buffer.
 // One that is blocked would gain nothing by it.

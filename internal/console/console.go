@@ -69,7 +69,7 @@ func Start(ctx context.Context, config Config, process Process, log telemetry.Lo
 
 // listen takes another port rather than fail: replicas on one machine share a config, and records matter more.
 func (c Config) listen(log telemetry.Logger) (net.Listener, error) {
-	address, err := c.resolve()
+	address, err := c.Resolve()
 	if err != nil {
 		return nil, err
 	}
@@ -81,13 +81,8 @@ func (c Config) listen(log telemetry.Logger) (net.Listener, error) {
 	return net.Listen("tcp", anyLoopbackPort)
 }
 
-// Check gives the error with which Start would refuse the config.
-func (c Config) Check() error {
-	_, err := c.resolve()
-	return err
-}
-
-func (c Config) resolve() (*net.TCPAddr, error) {
+// Resolve gives the address to listen at, or the error with which Start refuses the config.
+func (c Config) Resolve() (*net.TCPAddr, error) {
 	address, err := net.ResolveTCPAddr("tcp", c.Address)
 	switch {
 	case err != nil:

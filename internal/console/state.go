@@ -27,13 +27,13 @@ type state struct {
 }
 
 type processorState struct {
-	Label     string         `json:"label"`
-	Awaited   string         `json:"awaited"`
-	Held      int            `json:"held"`
-	Snapshots []snapshot     `json:"snapshots"`
-	Topics    []topicCounts  `json:"topics"`
-	Flows     []flow         `json:"flows"`
-	Failures  []failureCause `json:"failures"`
+	Label     string                  `json:"label"`
+	Awaited   string                  `json:"awaited"`
+	Held      int                     `json:"held"`
+	Snapshots []snapshot              `json:"snapshots"`
+	Topics    []liverules.TopicCounts `json:"topics"`
+	Flows     []liverules.Flow        `json:"flows"`
+	Failures  []failureCause          `json:"failures"`
 }
 
 type snapshot struct {
@@ -46,20 +46,6 @@ type snapshot struct {
 	Final     bool     `json:"final"`
 	Refusal   *refusal `json:"refusal"`
 	RefusedAt int64    `json:"refusedAt"`
-}
-
-type topicCounts struct {
-	Topic   string `json:"topic"`
-	Records int64  `json:"records"`
-	Dropped int64  `json:"dropped"`
-	Failed  int64  `json:"failed"`
-}
-
-type flow struct {
-	Topic   string `json:"topic"`
-	Rule    string `json:"rule"`
-	Target  string `json:"target"`
-	Results int64  `json:"results"`
 }
 
 type failureCause struct {
@@ -98,8 +84,7 @@ func stateOf(s *liverules.Processor) processorState {
 				Cached: s.Cached, Final: s.Final, Refusal: refusalOf(s.Refusal), RefusedAt: s.RefusedAt.UnixMilli(),
 			}
 		}),
-		Topics: convert(view.Topics, func(t liverules.TopicCounts) topicCounts { return topicCounts(t) }),
-		Flows:  convert(view.Flows, func(f liverules.Flow) flow { return flow{f.Topic, f.Rule, f.Target, f.Results} }),
+		Topics: append([]liverules.TopicCounts{}, view.Topics...), Flows: append([]liverules.Flow{}, view.Flows...),
 		Failures: convert(view.Failures, func(f liverules.Failure) failureCause {
 			return failureCause{show(f.Err), f.Count, f.Last.UnixMilli(), f.Topic, f.Partition, f.Offset}
 		}),

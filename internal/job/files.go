@@ -82,7 +82,4 @@ func CheckQuoting(path string) error {
 }
 
 // IsQuotingError says whether err holds a QuotingError.
-func IsQuotingError(err error) bool {
-	_, is := errors.AsType[QuotingError](err)
-	return is
-}
+func IsQuotingError(err error) bool { return errors.As(err, new(QuotingError)) }

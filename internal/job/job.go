@@ -33,11 +33,11 @@ type Job struct {
 
 // Read reads a config, and the resource files that the globs name.
 func Read(path string, resourceGlobs ...string) (*Job, error) {
-	text, err := os.ReadFile(path)
+	j, err := readTree(path)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, text, resourceGlobs...)
+	return j, j.complete(resourceGlobs)
 }
 
 // Parse is Read for the text of a config. The file's name serves for messages.

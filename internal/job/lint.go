@@ -14,7 +14,7 @@ import (
 // what Benthos's linter reports, what an unset variable leaves open and, unless local is set, what may be this machine's fault alone.
 func (j *Job) Faults(local bool) (errs []error) {
 	if settings, enabled := j.Console(); enabled && !HasUnset(settings.Address) {
-		if err := settings.Check(); err != nil {
+		if _, err := settings.Resolve(); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", j.File, err))
 		}
 	}

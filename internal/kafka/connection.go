@@ -52,11 +52,7 @@ func (c Connection) Options(more ...kgo.Opt) []kgo.Opt {
 // retryBackoff starts far below the client's 250 ms, since the usual retry waits for a transaction marker that is
 // a few milliseconds away.
 func retryBackoff(fails int) time.Duration {
-	pauses := backoff.ExponentialBackOff{InitialInterval: 5 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
-	for range min(fails, 8) {
-		pauses.NextBackOff()
-	}
-	return pauses.NextBackOff()
+	return min(5*time.Millisecond<<min(fails, 8), time.Second)
 }
 
 // retryOn repeats try, at first after a millisecond, for as long as it fails with the temporary error.

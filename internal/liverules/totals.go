@@ -17,17 +17,23 @@ const maxFailures = 100
 
 // TopicCounts is what became of a source topic's records since the start.
 type TopicCounts struct {
-	Topic                    string
-	Records, Dropped, Failed int64
+	Topic   string `json:"topic"`
+	Records int64  `json:"records"`
+	Dropped int64  `json:"dropped"`
+	Failed  int64  `json:"failed"`
 }
 
 // Path is a way that results take. An empty Target is left to the output.
-type Path struct{ Topic, Rule, Target string }
+type Path struct {
+	Topic  string `json:"topic"`
+	Rule   string `json:"rule"`
+	Target string `json:"target"`
+}
 
 // Flow counts the results along a path since the start.
 type Flow struct {
 	Path
-	Results int64
+	Results int64 `json:"results"`
 }
 
 // Failure is one cause of failures, with the last record that it struck. It holds no value of any record.
@@ -47,8 +53,8 @@ func (f Failure) place() string {
 	return fmt.Sprintf("The record at %s:%d:%d", f.Topic, f.Partition, f.Offset)
 }
 
-// totals counts since the start, for the console. It is bounded, since topics come from data and rule ids from a table: past telemetry.MaxSeries, a new topic or
-// path counts under telemetry.Overflow.
+// totals counts since the start, for the console. It is bounded, since topics come from data and rule ids from a table:
+// past telemetry.MaxSeries, a new topic or path counts under telemetry.Overflow.
 type totals struct {
 	mu       sync.Mutex
 	topics   map[string]TopicCounts

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -24,8 +25,8 @@ type Runtime struct {
 	failedAt   []place
 	added      chan struct{} // closed and replaced for each new component
 
-	failure atomic.Pointer[error]
-	failed  chan struct{}
+	healthy context.Context // ends with the cause of the first failure
+	end     context.CancelCauseFunc
 }
 
 // Stream is what a config says of one stream. The zero value assumes the least.
@@ -66,7 +67,8 @@ type runtimeKey struct{}
 
 // RuntimeOf gives the runtime of the Benthos that res belongs to.
 func RuntimeOf(res *service.Resources) *Runtime {
-	r, _ := res.GetOrSetGeneric(runtimeKey{}, &Runtime{added: make(chan struct{}), failed: make(chan struct{})})
+	healthy, end := context.WithCancelCause(context.Background())
+	r, _ := res.GetOrSetGeneric(runtimeKey{}, &Runtime{added: make(chan struct{}), healthy: healthy, end: end})
 	return r.(*Runtime)
 }
 
@@ -155,18 +157,11 @@ func (r *Runtime) fail(at place, cause error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.failedAt = append(r.failedAt, at)
-	if r.failure.CompareAndSwap(nil, &cause) {
-		close(r.failed)
-	}
+	r.end(cause)
 }
 
 // Failed is closed once a component has failed for good, and the process should end.
-func (r *Runtime) Failed() <-chan struct{} { return r.failed }
+func (r *Runtime) Failed() <-chan struct{} { return r.healthy.Done() }
 
 // Failure gives the cause of that, and nil until then.
-func (r *Runtime) Failure() error {
-	if cause := r.failure.Load(); cause != nil {
-		return *cause
-	}
-	return nil
-}
+func (r *Runtime) Failure() error { return context.Cause(r.healthy) }

@@ -112,7 +112,7 @@ func (d *demo) play(ctx context.Context) error {
 	d.out.say("   Once the rules have loaded: %d.", drained.total())
 
 	d.out.say("\n4. A rule changes while events flow, with no restart:\n\n%s\n", indent(ruleChange))
-	if err := d.folder.exec(ctx, ruleChange); err != nil {
+	if _, err := d.folder.query(ctx, ruleChange); err != nil {
 		return err
 	}
 	if _, err := d.await(ctx, 100, func(t tally) bool { return t.changed > 0 }); err != nil {

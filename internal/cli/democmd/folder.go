@@ -2,7 +2,6 @@ package democmd
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -56,20 +55,7 @@ func (f folder) fill(ctx context.Context, broker string) error {
 	if err := os.WriteFile(f.configPath(), []byte(banner+text), 0o600); err != nil {
 		return err
 	}
-	return f.exec(ctx, config.RulesSQL)
-}
-
-func (f folder) database() (*sql.DB, error) {
-	return sql.Open("sqlite", f.databasePath()+"?_busy_timeout=5000")
-}
-
-func (f folder) exec(ctx context.Context, statements string) error {
-	db, err := f.database()
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	_, err = db.ExecContext(ctx, statements)
+	_, err = f.query(ctx, config.RulesSQL)
 	return err
 }
 

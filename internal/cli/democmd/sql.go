@@ -32,7 +32,7 @@ func sqlCommand() *cli.Command {
 
 // query gives a statement's rows as a table, or else says how many it changed.
 func (f folder) query(ctx context.Context, statement string) (string, error) {
-	db, err := f.database()
+	db, err := sql.Open("sqlite", f.databasePath()+"?_busy_timeout=5000")
 	if err != nil {
 		return "", err
 	}

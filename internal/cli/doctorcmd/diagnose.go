@@ -18,10 +18,7 @@ import (
 
 type problem struct{ finding, remedy string }
 
-func isA[E error](err error) bool {
-	_, is := errors.AsType[E](err)
-	return is
-}
+func isA[E error](err error) bool { return errors.As(err, new(E)) }
 
 // diagnose finds out why an address gave no answer. Many causes show only as a closed connection.
 func diagnose(ctx context.Context, conn kafka.Connection, address string, err error) problem {

@@ -31,11 +31,7 @@ func (n jsonNode) isObject() bool { return n.raw()[0] == '{' }
 
 func (n jsonNode) key() string {
 	node := &n.tape.Nodes[n.index]
-	key := n.text[node.Key:node.KeyEnd]
-	if !strings.Contains(key, `\`) {
-		return key
-	}
-	return string(jsonscan.AppendUnescaped(nil, key))
+	return string(jsonscan.AppendUnescaped(nil, n.text[node.Key:node.KeyEnd]))
 }
 
 // bytes gives the text of a string, nil for null, and any other value as it is written.
