@@ -1,4 +1,5 @@
 // Package servers fetches real servers and runs them on loopback: Kafka from Maven Central, databases from conda-forge.
+// MariaDB and PgBouncer, which conda-forge lacks, must be installed.
 package servers
 
 import (

@@ -9,12 +9,12 @@ import (
 	"syscall"
 )
 
-// A Database is a kind of server that conda-forge has.
+// A Database is a kind of server that conda-forge or Debian has.
 type Database struct {
 	Name     string
 	Variable string // holds the address of one that already runs
 
-	pkg, version string
+	pkg, version string // with no version, pkg is the program that Debian installs
 	address      string // with the port left open
 	prepare      func(s *Server, bin string) error
 }
@@ -22,6 +22,7 @@ type Database struct {
 // The databases that Sluice polls.
 var (
 	MySQL      = Database{"mysql", "SLUICE_TEST_MYSQL", "mysql-server", "9.6.0", "root@tcp(127.0.0.1:%s)/", prepareMySQL}
+	MariaDB    = Database{"mariadb", "SLUICE_TEST_MARIADB", "mariadbd", "", "root@tcp(127.0.0.1:%s)/", prepareMariaDB}
 	PostgreSQL = Database{"postgresql", "SLUICE_TEST_POSTGRES", "postgresql", "18.6", "postgres://postgres@127.0.0.1:%s/postgres?sslmode=disable", preparePostgreSQL}
 	Redis      = Database{"redis", "SLUICE_TEST_REDIS", "redis-server", "8.8.0", "redis://127.0.0.1:%s", prepareRedis}
 	MongoDB    = Database{"mongodb", "SLUICE_TEST_MONGODB", "mongodb", "8.3.7", "mongodb://127.0.0.1:%s", prepareMongoDB}
@@ -29,10 +30,23 @@ var (
 
 // Fetch installs the database in the cache, and gives the folder of its programs.
 func (d Database) Fetch() (string, error) {
+	if d.version == "" {
+		return installed(d.pkg)
+	}
 	dir, err := Cached(d.Name+"-"+d.version, func(dir string) error {
 		return Run(exec.Command("micromamba", "create", "-y", "-q", "-p", dir, "-c", "conda-forge", d.pkg+"="+d.version))
 	})
 	return filepath.Join(dir, "bin"), err
+}
+
+// installed gives the folder of a server that the system has. Only root has /usr/sbin in its PATH.
+func installed(program string) (string, error) {
+	for _, name := range []string{program, "/usr/sbin/" + program} {
+		if path, err := exec.LookPath(name); err == nil {
+			return filepath.Dir(path), nil
+		}
+	}
+	return "", fmt.Errorf("%s is not installed: docs/testing.md names its package", program)
 }
 
 // Start runs an empty database, and gives the DSN or URL of its administrator.
@@ -69,14 +83,32 @@ func prepareMySQL(s *Server, bin string) error {
 	return Run(mysqld("--initialize-insecure"))
 }
 
-func preparePostgreSQL(s *Server, bin string) error {
-	const nobody = 65534
-	var owner *syscall.Credential
+func prepareMariaDB(s *Server, bin string) error {
+	common := []string{"--no-defaults", "--datadir=" + s.path("data"), "--innodb-flush-log-at-trx-commit=2", "--skip-name-resolve"}
 	if os.Geteuid() == 0 {
-		owner = &syscall.Credential{Uid: nobody, Gid: nobody}
-		if err := os.Chown(s.dir, nobody, nobody); err != nil {
-			return err
-		}
+		common = append(common, "--user=root")
+	}
+	s.command = func() *exec.Cmd {
+		return exec.Command(filepath.Join(bin, "mariadbd"), append(common, "--bind-address=127.0.0.1", "--port="+s.Port.String(),
+			"--socket="+s.path("socket"), "--max-connections=500", "--character-set-server=utf8mb4",
+			"--performance-schema=ON", "--performance-schema-instrument=wait/lock/metadata/sql/mdl=ON")...)
+	}
+	return Run(exec.Command("mariadb-install-db", append(common, "--auth-root-authentication-method=normal", "--skip-test-db")...))
+}
+
+// unprivileged gives the server's folder to a user other than root, and gives that user, or nil for the present one.
+func (s *Server) unprivileged() (*syscall.Credential, error) {
+	const nobody = 65534
+	if os.Geteuid() != 0 {
+		return nil, nil
+	}
+	return &syscall.Credential{Uid: nobody, Gid: nobody}, os.Chown(s.dir, nobody, nobody)
+}
+
+func preparePostgreSQL(s *Server, bin string) error {
+	owner, err := s.unprivileged()
+	if err != nil {
+		return err
 	}
 	program := func(name string, flags ...string) *exec.Cmd {
 		cmd := exec.Command(filepath.Join(bin, name), append([]string{"-D", s.path("data")}, flags...)...)

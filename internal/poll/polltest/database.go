@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/go-sql-driver/mysql"
@@ -38,6 +39,9 @@ func SQLite(t testing.TB) *Database {
 // MySQL makes a database on the shared server.
 func MySQL(t testing.TB) *Database { return MySQLAt(t, harness.Env(t, servers.MySQL.Variable)) }
 
+// MariaDB makes a database on the shared server.
+func MariaDB(t testing.TB) *Database { return MySQLAt(t, harness.Env(t, servers.MariaDB.Variable)) }
+
 // MySQLAt makes a database on the server of an administrator's DSN.
 func MySQLAt(t testing.TB, adminDSN string) *Database {
 	conf, err := mysql.ParseDSN(adminDSN)
@@ -49,6 +53,18 @@ func MySQLAt(t testing.TB, adminDSN string) *Database {
 // Postgres makes a database on the shared server.
 func Postgres(t testing.TB) *Database {
 	return PostgresAt(t, harness.Env(t, servers.PostgreSQL.Variable))
+}
+
+// PgBouncer makes a database on the shared PostgreSQL. Its DSN leads through PgBouncer, and its Pool does not.
+func PgBouncer(t testing.TB) *Database {
+	return Postgres(t).Through(harness.Env(t, servers.PgBouncerVariable))
+}
+
+// Through gives the same database with a DSN that leads to another address, such as a pooler's.
+func (d *Database) Through(addr string) *Database {
+	other := *d
+	other.DSN, other.Addr = strings.Replace(d.DSN, d.Addr, addr, 1), addr
+	return &other
 }
 
 // PostgresAt makes a database on the server of an administrator's URL.

@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	only  = flag.String("only", "kafka,mysql,postgresql,redis,mongodb", "the servers to start")
+	only  = flag.String("only", "kafka,mysql,mariadb,postgresql,pgbouncer,redis,mongodb", "the servers to start")
 	fetch = flag.Bool("fetch", false, "download the servers and start nothing")
 )
 
@@ -48,34 +48,39 @@ func main() {
 func run() error {
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer cancel()
-	var starting errgroup.Group
-	for _, k := range kinds() {
-		if os.Getenv(k.variable) != "" || !slices.Contains(strings.Split(*only, ","), k.name) {
-			continue
+	for _, stage := range []func() []kind{standalone, poolers} {
+		var starting errgroup.Group
+		for _, k := range stage() {
+			if os.Getenv(k.variable) != "" || !slices.Contains(strings.Split(*only, ","), k.name) {
+				continue
+			}
+			stop := func() {}
+			defer func() { stop() }()
+			starting.Go(func() error {
+				if _, err := k.fetch(); err != nil || *fetch {
+					return err
+				}
+				address, stopServer, err := k.start()
+				if err != nil {
+					return err
+				}
+				stop = stopServer
+				return os.Setenv(k.variable, address)
+			})
 		}
-		stop := func() {}
-		defer func() { stop() }()
-		starting.Go(func() error {
-			if _, err := k.fetch(); err != nil || *fetch {
-				return err
-			}
-			address, stopServer, err := k.start()
-			if err != nil {
-				return err
-			}
-			stop = stopServer
-			return os.Setenv(k.variable, address)
-		})
+		if err := starting.Wait(); err != nil {
+			return err
+		}
 	}
-	if err := starting.Wait(); err != nil || *fetch {
-		return err
+	if *fetch {
+		return nil
 	}
 	cmd := exec.CommandContext(ctx, flag.Arg(0), flag.Args()[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return cmd.Run()
 }
 
-func kinds() []kind {
+func standalone() []kind {
 	all := []kind{{"kafka", servers.KafkaVariable, servers.FetchKafka, func() (string, func(), error) {
 		kafka, err := servers.StartKafka(servers.KafkaOptions{})
 		if err != nil {
@@ -83,11 +88,20 @@ func kinds() []kind {
 		}
 		return kafka.Addrs()[0], kafka.Close, nil
 	}}}
-	for _, db := range []servers.Database{servers.MySQL, servers.PostgreSQL, servers.Redis, servers.MongoDB} {
-		all = append(all, kind{db.Name, db.Variable, db.Fetch, func() (string, func(), error) {
-			server, address, err := db.Start()
-			return address, server.Close, err
-		}})
+	for _, db := range []servers.Database{servers.MySQL, servers.MariaDB, servers.PostgreSQL, servers.Redis, servers.MongoDB} {
+		all = append(all, kindOf(db))
 	}
 	return all
+}
+
+// poolers start last, since they need the address of their database.
+func poolers() []kind {
+	return []kind{kindOf(servers.PgBouncer(os.Getenv(servers.PostgreSQL.Variable)))}
+}
+
+func kindOf(db servers.Database) kind {
+	return kind{db.Name, db.Variable, db.Fetch, func() (string, func(), error) {
+		server, address, err := db.Start()
+		return address, server.Close, err
+	}}
 }
