@@ -7,6 +7,8 @@ import (
 	"database/sql/driver"
 	"strconv"
 	"strings"
+
+	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
 // dialect holds what differs between the databases.
@@ -16,16 +18,38 @@ type dialect interface {
 	// attach prepares a new connection.
 	attach(ctx context.Context, db *sql.DB, conn *sql.Conn) (link, error)
 	// query runs a query in such a way that its values arrive unchanged.
-	query(ctx context.Context, conn *sql.Conn, text string, args []any, read func(*sql.Rows) error) error
-	// kind says how to write the values of a column.
-	kind(databaseType string) Kind
+	query(ctx context.Context, conn *sql.Conn, text string, args []any, read reader) error
 	syntax() Syntax
 }
 
-// link holds a dialect's hooks for one connection. Either may be nil.
+// reader takes the result of a query. Its columns have only a name and a kind.
+type reader func(columns []Column, rows result) error
+
+// result steps through rows, as sql.Rows does.
+type result interface {
+	Next() bool
+	Scan(targets ...any) error
+}
+
+// link holds a dialect's hooks for one connection. Any may be unset.
 type link struct {
+	mark string // This comment goes before each query, so that the query can be found on the server.
+
 	abandon func(context.Context) // It stops a cancelled query on the server.
 	stale   func() bool           // It says whether the DSN now names another database than the one that is open.
+
+	// interrupt asks the server to stop the running query and keep the connection. The query may run to its end anyway.
+	interrupt      func(context.Context)
+	wasInterrupted func(error) bool
+	// makeRoom says whether a query failed for want of memory, and the server now allows it more.
+	makeRoom func(context.Context, error) bool
+}
+
+const readsUTF8 = "text is always read as UTF-8"
+
+// unhonoured is the error for a setting in a DSN that would have to be overridden.
+func unhonoured(setting, reason, advice string) error {
+	return &dberr.Fault{Cause: "dsn sets " + setting + ", but " + reason, Remedy: "remove the setting; " + advice}
 }
 
 // Syntax holds the parts of a statement that each database writes differently.
@@ -60,12 +84,17 @@ const (
 var dialects = map[string]dialect{MySQL: mysqlDialect{}, Postgres: postgresDialect{}, SQLite: sqliteDialect{}}
 
 // readAll passes rows to read, and then checks rows.Err. Without that, a lost connection looks like the last row.
-func readAll(rows *sql.Rows, err error, read func(*sql.Rows) error) error {
+func readAll(rows *sql.Rows, kindOf func(databaseType string) Kind, read reader) error {
+	defer rows.Close()
+	types, err := rows.ColumnTypes()
 	if err != nil {
 		return err
 	}
-	defer rows.Close()
-	if err := read(rows); err != nil {
+	columns := make([]Column, len(types))
+	for i, t := range types {
+		columns[i] = Column{Name: t.Name(), Kind: kindOf(t.DatabaseTypeName())}
+	}
+	if err := read(columns, rows); err != nil {
 		return err
 	}
 	return rows.Err()

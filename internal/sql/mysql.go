@@ -2,8 +2,10 @@ package sql
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,69 +19,77 @@ import (
 type mysqlDialect struct{}
 
 func (mysqlDialect) connector(dsn string) (driver.Connector, error) {
-	bad := dberr.BadAddress("dsn", "user:password@tcp(host:3306)/database")
 	conf, err := mysql.ParseDSN(dsn)
 	if err != nil || strings.HasPrefix(conf.Passwd, "//") || !slices.Contains([]string{"tcp", "tcp4", "tcp6", "unix"}, conf.Net) {
-		return nil, bad
+		return nil, dberr.BadAddress("dsn", "user:password@tcp(host:3306)/database")
 	}
 	conf.ParseTime = false // Parsing would turn a zero date into year 1.
 	conf.Loc = time.UTC
 	conf.Logger = &mysql.NopLogger{}
-	if !strings.HasPrefix(conf.Collation, "utf8mb4") {
-		conf.Collation = ""
-	}
-	err = conf.Apply(
-		mysql.Charset("utf8mb4", conf.Collation),
-		mysql.TimeTruncate(0),
-		mysql.TinyInt1IsBool(false), // A TINYINT(1) may hold other numbers than 0 and 1.
-		// A TIMESTAMP arrives in the session's time zone, without an offset.
-		mysql.AddParam("time_zone", "'+00:00'"),
-		// We stop reading rows while the pipeline is full, and by default the server disconnects after a minute of that.
-		mysql.AddParam("net_write_timeout", "3600"),
-		// Otherwise our first query would open a transaction, and each later poll would see the same old rows.
-		mysql.AddParam("autocommit", "1"),
-	)
-	if err != nil {
-		return nil, bad
+	conf.InterpolateParams = false
+	if err := settleMySQLLogin(conf, dsn); err != nil {
+		return nil, err
 	}
 	return mysql.NewConnector(conf)
 }
 
 // attach prepares a KILL QUERY, since MySQL keeps running a query after its client has disconnected.
 func (mysqlDialect) attach(ctx context.Context, db *sql.DB, conn *sql.Conn) (link, error) {
-	const identify = "SELECT CONNECTION_ID(), CONCAT(@@hostname, ':', @@port)"
-	// A table may hold zero dates that were written under a less strict sql_mode. We must be able to bind them.
-	const allowZeroDates = "SET sql_mode = REPLACE(REPLACE(@@sql_mode, 'NO_ZERO_DATE', ''), 'NO_ZERO_IN_DATE', '')"
-	if _, err := conn.ExecContext(ctx, allowZeroDates); err != nil {
-		return link{}, err
+	const queryInterrupted = 1317
+	mark := "/* sluice " + rand.Text() + " */ "
+	kill := func(ctx context.Context) { killMarked(ctx, db, mark) }
+	return link{
+		mark: mark, abandon: kill, interrupt: kill, makeRoom: sortBufferGrower(conn),
+		wasInterrupted: func(err error) bool { return isMySQLError(err, queryInterrupted) },
+	}, settleMySQLSession(ctx, conn)
+}
+
+// killMarked stops the query that begins with mark, if it can. A connection id that was read earlier would not do:
+// behind a pooler or a load balancer, that id may be another client's by now.
+func killMarked(ctx context.Context, db *sql.DB, mark string) {
+	tx, err := db.BeginTx(ctx, nil) // A transaction keeps both statements on one server.
+	if err != nil {
+		return
 	}
+	defer tx.Rollback() //nolint:errcheck // It has written nothing.
 	var id uint64
-	var server string
-	if err := conn.QueryRowContext(ctx, identify).Scan(&id, &server); err != nil {
-		return link{}, err
+	if tx.QueryRowContext(ctx, "SELECT id FROM information_schema.processlist WHERE INSTR(info, ?) = 1", mark).Scan(&id) == nil {
+		_, _ = tx.ExecContext(ctx, "KILL QUERY ?", id) // This fails if the query has already ended.
 	}
-	return link{abandon: func(ctx context.Context) {
-		killer, err := db.Conn(ctx)
-		if err != nil {
-			return
+}
+
+// sortBufferGrower gives a link's makeRoom. MySQL sorts JSON and geometry values along with their rows, and fails if
+// its buffer does not hold several. It sorts whenever it thinks that cheaper, even where an index has the order.
+// The buffer grows only on need, since a large sort would fill all of it.
+func sortBufferGrower(conn *sql.Conn) func(context.Context, error) bool {
+	const outOfSortMemory, largest = 1038, 1 << 30
+	size := 1 << 20
+	return func(ctx context.Context, cause error) bool {
+		if !isMySQLError(cause, outOfSortMemory) || size == largest {
+			return false
 		}
-		defer killer.Close()
-		var reached string // A load balancer may pick another server, where the id is another client's.
-		if killer.QueryRowContext(ctx, identify).Scan(new(uint64), &reached) == nil && reached == server {
-			_, _ = killer.ExecContext(ctx, fmt.Sprintf("KILL QUERY %d", id)) // This fails if the query has already ended.
-		}
-	}}, nil
+		size *= 4
+		_, err := conn.ExecContext(ctx, fmt.Sprintf("SET sort_buffer_size = %d", size))
+		return err == nil
+	}
+}
+
+func isMySQLError(err error, number uint16) bool {
+	return errors.Is(err, &mysql.MySQLError{Number: number})
 }
 
 // query always uses a prepared statement, because the text protocol rounds a FLOAT to six digits.
-func (mysqlDialect) query(ctx context.Context, conn *sql.Conn, text string, args []any, read func(*sql.Rows) error) error {
+func (d mysqlDialect) query(ctx context.Context, conn *sql.Conn, text string, args []any, read reader) error {
 	statement, err := conn.PrepareContext(ctx, text)
 	if err != nil {
 		return err
 	}
 	defer statement.Close()
 	rows, err := statement.QueryContext(ctx, args...)
-	return readAll(rows, err, read)
+	if err != nil {
+		return err
+	}
+	return readAll(rows, d.kind, read)
 }
 
 // syntax avoids IS NULL, which in MySQL also matches zero dates.

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/stdlib"
 
@@ -22,14 +23,10 @@ func (postgresDialect) connector(dsn string) (driver.Connector, error) {
 	if err != nil || dberr.SpillsPassword(dsn) || hasStraySetting(conf) {
 		return nil, dberr.BadAddress("dsn", "postgres://user:password@host:5432/database"+dberr.EscapeHint+"; any certificate file that it names must exist")
 	}
-	if conf.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
-		// A cached statement fails once after ALTER TABLE, and may settle on a plan that ignores the cursor's values.
-		conf.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
-	}
-	conf.RuntimeParams["client_encoding"] = "UTF8"
-	conf.RuntimeParams["DateStyle"] = "ISO" // Dates inside arrays arrive as text in this style.
-	if conf.RuntimeParams["application_name"] == "" {
-		conf.RuntimeParams["application_name"] = "sluice"
+	// This mode sends a statement in one request. The others prepare it first, which a pooler may do in another session.
+	conf.DefaultQueryExecMode = pgx.QueryExecModeExec
+	if err := settlePostgresLogin(conf); err != nil {
+		return nil, err
 	}
 	return stdlib.GetConnector(*conf), nil
 }
@@ -48,21 +45,22 @@ func hasStraySetting(conf *pgx.ConnConfig) bool {
 // attach makes abandon wait for pgx's background cancel request. Otherwise the process might exit before it is sent.
 func (postgresDialect) attach(_ context.Context, _ *sql.DB, conn *sql.Conn) (l link, err error) {
 	err = conn.Raw(func(raw any) error {
-		done := raw.(*stdlib.Conn).Conn().PgConn().CleanupDone()
+		wire := raw.(*stdlib.Conn).Conn().PgConn()
 		l.abandon = func(ctx context.Context) {
 			select {
-			case <-done:
+			case <-wire.CleanupDone():
 			case <-ctx.Done():
 			}
 		}
+		l.interrupt = func(ctx context.Context) { _ = wire.CancelRequest(ctx) }
 		return nil
 	})
+	l.wasInterrupted = func(err error) bool {
+		const queryCanceled = "57014"
+		cause, ok := errors.AsType[*pgconn.PgError](err)
+		return ok && cause.Code == queryCanceled
+	}
 	return l, err
-}
-
-func (postgresDialect) query(ctx context.Context, conn *sql.Conn, text string, args []any, read func(*sql.Rows) error) error {
-	rows, err := conn.QueryContext(ctx, text, args...)
-	return readAll(rows, err, read)
 }
 
 func (postgresDialect) syntax() Syntax {
@@ -92,6 +90,8 @@ func (d postgresDialect) kind(databaseType string) Kind {
 		return kindDateTime
 	case "TIMESTAMPTZ":
 		return KindInstant
+	case "BPCHAR":
+		return kindPadded
 	case "BYTEA":
 		return KindBinary
 	default:
@@ -108,11 +108,11 @@ var elementOIDs = map[Kind]uint32{kindBool: pgtype.BoolOID, KindBinary: pgtype.B
 var errArray = errors.New("it holds an array that cannot be read")
 
 // appendArray appends a PostgreSQL array, given as text, as nested lists of values of one kind.
-func appendArray(dst []byte, element Kind, text string) ([]byte, error) {
+func appendArray(dst []byte, element Kind, text []byte) ([]byte, error) {
 	types := typeMaps.Get().(*pgtype.Map)
 	defer typeMaps.Put(types)
 	var array pgtype.Array[pgtype.Text]
-	if types.Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, []byte(text), &array) != nil {
+	if types.Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, text, &array) != nil {
 		return dst, errArray
 	}
 	if len(array.Dims) == 0 {
@@ -141,7 +141,7 @@ func appendElement(dst []byte, types *pgtype.Map, element Kind, item pgtype.Text
 	if !item.Valid {
 		return appendValue(dst, element, nil)
 	} else if !parsed {
-		return appendValue(dst, element, item.String)
+		return appendValue(dst, element, []byte(item.String))
 	}
 	parser, _ := types.TypeForOID(oid)
 	value, err := parser.Codec.DecodeDatabaseSQLValue(types, oid, pgtype.TextFormatCode, []byte(item.String))

@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 
@@ -13,7 +12,7 @@ import (
 type Row struct {
 	JSON    []byte // This is an object, with the columns in their order.
 	Columns []Column
-	rows    *sql.Rows
+	rows    result
 	targets []any // These point to Columns, in the form that rows.Scan takes.
 }
 
@@ -27,27 +26,24 @@ type Column struct {
 	start, end int // The value is at row[start:end].
 }
 
-func newRow(d dialect, rows *sql.Rows) (*Row, error) {
-	types, err := rows.ColumnTypes()
-	if err != nil {
-		return nil, err
-	}
-	if len(types) == 0 {
+func newRow(columns []Column, rows result) (*Row, error) {
+	if len(columns) == 0 {
 		return nil, &dberr.Fault{Cause: "the query gives no columns", Remedy: "make it a SELECT"}
 	}
-	r := &Row{rows: rows, Columns: make([]Column, len(types))}
+	r := &Row{rows: rows, Columns: columns}
 	seen, separator := map[string]bool{}, byte('{')
-	for i, t := range types {
-		if seen[t.Name()] {
-			return nil, &dberr.Fault{Cause: fmt.Sprintf("the query gives two columns named %q", t.Name()), Remedy: "rename one with AS"}
+	for i := range columns {
+		c := &columns[i]
+		if seen[c.Name] {
+			return nil, &dberr.Fault{Cause: fmt.Sprintf("the query gives two columns named %q", c.Name), Remedy: "rename one with AS"}
 		}
-		prefix, err := jsonout.Text([]byte{separator}, t.Name())
+		prefix, err := jsonout.Text([]byte{separator}, c.Name)
 		if err != nil {
 			return nil, fmt.Errorf("the name of column %d: %w", i+1, err)
 		}
-		r.Columns[i] = Column{Name: t.Name(), Kind: d.kind(t.DatabaseTypeName()), prefix: append(prefix, ':'), row: &r.JSON}
-		r.targets = append(r.targets, &r.Columns[i])
-		seen[t.Name()], separator = true, ','
+		c.prefix, c.row = append(prefix, ':'), &r.JSON
+		r.targets = append(r.targets, c)
+		seen[c.Name], separator = true, ','
 	}
 	return r, nil
 }

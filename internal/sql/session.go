@@ -13,7 +13,11 @@ import (
 // abandonWithin limits the time spent on stopping a cancelled query on the server.
 const abandonWithin = time.Second
 
-// Session keeps one connection, so that all statements within a Use reach the same server. It serves one call at a time.
+// interruptWithin limits the time spent on stopping a query whose remaining rows are not needed.
+const interruptWithin = 5 * time.Second
+
+// Session keeps one connection. If that leads to a pooler, each statement may run in another of the server's sessions.
+// It serves one call at a time.
 type Session struct {
 	Syntax  Syntax
 	Conn    *sql.Conn // It is valid only inside Use.
@@ -82,26 +86,50 @@ func (s *Session) Close() {
 	_ = s.db.Close()
 }
 
-// ErrEnough ends a Scan early without failing it. The remaining rows are read and dropped.
+// ErrEnough makes a Scan ask the server to stop, and does not fail it. The rows that still arrive are passed on.
 var ErrEnough = errors.New("enough rows")
 
-// Scan runs a query, calls each for every row, and gives the result's columns. Call it only inside Use.
+// Scan runs a query, calls each for every row, and gives the result's columns. Call it only inside Use, and
+// not inside a transaction.
 func (s *Session) Scan(ctx context.Context, text string, args []any, each func(*Row) error) (columns []Column, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	err = s.dialect.query(ctx, s.Conn, text, args, func(rows *sql.Rows) error {
-		row, err := newRow(s.dialect, rows)
+	var begun, interrupted bool
+	read := func(found []Column, rows result) error {
+		columns = found
+		row, err := newRow(columns, rows)
 		for err == nil && rows.Next() {
+			begun = true
 			if err = row.encode(); err == nil {
 				err = each(row)
 			}
+			if err != nil && errors.Is(err, ErrEnough) {
+				interrupted, err = interrupted || s.tryInterrupt(ctx), nil
+			}
 		}
-		if err != nil && !errors.Is(err, ErrEnough) {
-			cancel() // Otherwise rows.Close would read the rest of the result.
-			return err
+		if err != nil {
+			cancel() // Otherwise the driver would read the rest of the result.
 		}
-		columns = row.Columns
-		return nil
-	})
-	return columns, err
+		return err
+	}
+	for {
+		err := s.dialect.query(ctx, s.Conn, s.mark+text, args, read)
+		switch {
+		case err == nil, interrupted && s.wasInterrupted(err):
+			return columns, nil
+		case begun || s.makeRoom == nil || !s.makeRoom(ctx, err):
+			return nil, err
+		}
+	}
+}
+
+// tryInterrupt says whether the database has a way to interrupt a query.
+func (s *Session) tryInterrupt(ctx context.Context) bool {
+	if s.interrupt == nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, interruptWithin)
+	defer cancel()
+	s.interrupt(ctx)
+	return true
 }

@@ -55,7 +55,7 @@ func (sqliteDialect) attach(ctx context.Context, _ *sql.DB, conn *sql.Conn) (lin
 
 // query hides the declared type of date columns behind a unary plus. Otherwise the driver would parse their
 // text as a time, and the original format would be lost.
-func (sqliteDialect) query(ctx context.Context, conn *sql.Conn, text string, args []any, read func(*sql.Rows) error) error {
+func (d sqliteDialect) query(ctx context.Context, conn *sql.Conn, text string, args []any, read reader) error {
 	columns, err := sqliteColumns(conn, text)
 	if err != nil {
 		return err
@@ -72,7 +72,10 @@ func (sqliteDialect) query(ctx context.Context, conn *sql.Conn, text string, arg
 		text = fmt.Sprintf("WITH sluice_verbatim(%s) AS (\n%s\n) SELECT %s FROM sluice_verbatim", strings.Join(inner, ", "), text, strings.Join(outer, ", "))
 	}
 	rows, err := conn.QueryContext(ctx, text, args...)
-	return readAll(rows, err, read)
+	if err != nil {
+		return err
+	}
+	return readAll(rows, d.kind, read)
 }
 
 func sqliteColumns(conn *sql.Conn, query string) (columns []sqlite.ColumnInfo, err error) {

@@ -27,6 +27,7 @@ const (
 	kindDateTime // This is a date and time without a time zone.
 	KindInstant  // This is a point in time, and is written in UTC.
 	kindLabel    // An ENUM or SET sorts by its number, but compares as text.
+	kindPadded   // The database adds spaces up to a fixed width, and ignores them when it compares.
 	KindAny      // Each value has a type of its own.
 
 	kindArray Kind = 1 << 7 // This bit is combined with the kind of the elements.
@@ -42,7 +43,7 @@ func appendValue(dst []byte, k Kind, value any) ([]byte, error) {
 	case []byte:
 		return appendBytes(dst, k, value)
 	case string:
-		return appendString(dst, k, value)
+		return jsonout.Text(dst, value)
 	case bool:
 		return strconv.AppendBool(dst, value), nil
 	case float32:
@@ -60,8 +61,13 @@ func appendValue(dst []byte, k Kind, value any) ([]byte, error) {
 }
 
 func appendBytes(dst []byte, k Kind, value []byte) ([]byte, error) {
+	if k&kindArray != 0 {
+		return appendArray(dst, k&^kindArray, value)
+	}
 	switch k {
-	case kindInteger, kindDecimal:
+	case kindPadded:
+		value = bytes.TrimRight(value, " ")
+	case kindInteger, kindDecimal, kindFloat32, kindFloat64:
 		return jsonout.Number(dst, value)
 	case KindBinary, KindAny:
 		return jsonout.Binary(dst, value), nil
@@ -80,19 +86,6 @@ func appendBytes(dst []byte, k Kind, value []byte) ([]byte, error) {
 		}
 	}
 	return jsonout.Text(dst, value)
-}
-
-func appendString(dst []byte, k Kind, value string) ([]byte, error) {
-	switch {
-	case k&kindArray != 0:
-		return appendArray(dst, k&^kindArray, value)
-	case k == kindInteger, k == kindDecimal, k == kindFloat32, k == kindFloat64:
-		return jsonout.Number(dst, value)
-	case k == kindJSON:
-		return jsonout.Document(dst, []byte(value))
-	default:
-		return jsonout.Text(dst, value)
-	}
 }
 
 // appendTime writes an instant in RFC 3339 format, and other times in PostgreSQL's.

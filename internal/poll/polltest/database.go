@@ -67,6 +67,13 @@ func (d *Database) Through(addr string) *Database {
 	return &other
 }
 
+// Client gives the same PostgreSQL database with a Pool that goes the way of its DSN.
+func (d *Database) Client() *Database {
+	other := *d
+	other.Pool = open(d.t, "pgx", d.DSN+"&default_query_exec_mode=exec")
+	return &other
+}
+
 // PostgresAt makes a database on the server of an administrator's URL.
 func PostgresAt(t testing.TB, adminURL string) *Database {
 	address, err := url.Parse(adminURL)

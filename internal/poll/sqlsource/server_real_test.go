@@ -19,7 +19,11 @@ import (
 	"github.com/sluice/sluice/tests/proxy"
 )
 
-var serverDatabases = map[string]func(testing.TB) *polltest.Database{"mysql": polltest.MySQL, "postgres": polltest.Postgres}
+var (
+	mysqlDatabases    = makers{"mysql": polltest.MySQL, "mariadb": polltest.MariaDB}
+	postgresDatabases = makers{"postgres": polltest.Postgres, "pgbouncer": polltest.PgBouncer}
+	serverDatabases   = makers{"mysql": polltest.MySQL, "mariadb": polltest.MariaDB, "postgres": polltest.Postgres, "pgbouncer": polltest.PgBouncer}
+)
 
 func init() { maps.Copy(databases, serverDatabases) }
 
@@ -77,7 +81,8 @@ func TestASilentConnectionTimesOutAndAClosedIdleOneIsNoFailure(t *testing.T) {
 
 // The benchmark in tests/poll checks the same on five million rows.
 func TestAPollExaminesOnlyTheRowsThatItEmits(t *testing.T) {
-	onServers(t, func(t *testing.T, db *polltest.Database) {
+	// A pooler keeps the session open, so PostgreSQL would not add its rows to the count.
+	on(t, makers{"mysql": polltest.MySQL, "mariadb": polltest.MariaDB, "postgres": polltest.Postgres}, func(t *testing.T, db *polltest.Database) {
 		const count, text = 100_000, "SELECT t.*, name FROM t JOIN kinds ON kinds.id = kind"
 		db.Exec("CREATE TABLE t (id INT PRIMARY KEY, at "+db.Pick("DATETIME", "TIMESTAMP", "")+", kind INT)", "CREATE INDEX by_at ON t (at, id)",
 			"CREATE TABLE kinds (id INT PRIMARY KEY, name TEXT)", "INSERT INTO kinds SELECT n, 'a kind' FROM "+polltest.Numbers(100),

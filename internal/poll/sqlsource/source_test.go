@@ -17,12 +17,15 @@ import (
 	"github.com/sluice/sluice/tests/harness"
 )
 
-// databases gains MySQL and PostgreSQL under the tag real.
-var databases = map[string]func(testing.TB) *polltest.Database{"sqlite": polltest.SQLite}
+// makers holds, by name, functions that each make a database.
+type makers = map[string]func(testing.TB) *polltest.Database
+
+// databases gains the servers under the tag real.
+var databases = makers{"sqlite": polltest.SQLite}
 
 func onEach(t *testing.T, test func(*testing.T, *polltest.Database)) { on(t, databases, test) }
 
-func on(t *testing.T, databases map[string]func(testing.TB) *polltest.Database, test func(*testing.T, *polltest.Database)) {
+func on(t *testing.T, databases makers, test func(*testing.T, *polltest.Database)) {
 	t.Parallel()
 	for name, create := range databases {
 		t.Run(name, func(t *testing.T) {
@@ -145,7 +148,7 @@ func TestAStopEndsARunningQuery(t *testing.T) {
 		endless := db.Pick("SELECT BENCHMARK(1e11, 1 + 1)", "SELECT pg_sleep(1000)",
 			"WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT count(*) FROM c")
 		running := db.Pick(
-			"SELECT count(*) FROM performance_schema.processlist WHERE db = DATABASE() AND info LIKE 'SELECT BENCHMARK%'",
+			"SELECT count(*) FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE '%SELECT BENCHMARK%' AND id <> CONNECTION_ID()",
 			"SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'", "")
 		ctx, stop := context.WithCancel(t.Context())
 		ended := make(chan error)

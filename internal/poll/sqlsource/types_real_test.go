@@ -16,9 +16,23 @@ var laxMySQL = []string{"SET sql_mode = ''", "SET time_zone = '+08:00'"}
 
 func TestMySQLValuesArriveAsStored(t *testing.T) {
 	t.Parallel()
-	db := polltest.MySQL(t)
-	db.DSN += "?parseTime=true&interpolateParams=true&loc=America%2FNew_York&time_zone=%27%2B08%3A00%27&charset=latin1" // none may matter
-	pinTypes(t, db, laxMySQL, []typeCase{
+	pinMySQLTypes(t, polltest.MySQL(t),
+		typeCase{"JSON", `'{"n": 18446744073709551615, "s": "a b", "l": [null]}'`, `{"l":[null],"n":18446744073709551615,"s":"a b"}`},
+		typeCase{"VECTOR(1)", "STRING_TO_VECTOR('[1]')", `"AACAPw=="`})
+}
+
+func TestMariaDBValuesArriveAsStored(t *testing.T) {
+	t.Parallel()
+	pinMySQLTypes(t, polltest.MariaDB(t),
+		typeCase{"JSON", `'{"n": 1}'`, `"{\"n\": 1}"`},
+		typeCase{"UUID", "'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11'", `"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"`},
+		typeCase{"INET6", "'::1'", `"::1"`})
+}
+
+// pinMySQLTypes checks the types that MySQL and MariaDB have in common, and some more.
+func pinMySQLTypes(t *testing.T, db *polltest.Database, more ...typeCase) {
+	db.DSN += "?parseTime=true&interpolateParams=true&loc=America%2FNew_York&charset=utf8&sql_mode=TRADITIONAL" // none may matter
+	pinTypes(t, db, laxMySQL, append([]typeCase{
 		{"TINYINT", "-128", "-128"},
 		{"TINYINT UNSIGNED", "255", "255"},
 		{"BOOLEAN", "2", "2"},
@@ -60,16 +74,16 @@ func TestMySQLValuesArriveAsStored(t *testing.T) {
 		{"LONGBLOB", "'a'", `"YQ=="`},
 		{"ENUM('b','a')", "'a'", `"a"`},
 		{"SET('a','b')", "'b,a'", `"a,b"`},
-		{"JSON", `'{"n": 18446744073709551615, "s": "a b", "l": [null]}'`, `{"l":[null],"n":18446744073709551615,"s":"a b"}`},
 		{"POINT", "POINT(1, 2)", `"AAAAAAEBAAAAAAAAAAAA8D8AAAAAAAAAQA=="`},
-		{"VECTOR(1)", "STRING_TO_VECTOR('[1]')", `"AACAPw=="`},
-	})
+	}, more...))
 }
 
-func TestPostgresValuesArriveAsStored(t *testing.T) {
-	t.Parallel()
-	db := polltest.Postgres(t)
-	db.Exec("ALTER DATABASE "+db.Name+" SET timezone = 'Asia/Kolkata'", "ALTER DATABASE "+db.Name+" SET datestyle = 'German'")
+func TestPostgresValuesArriveAsStored(t *testing.T) { on(t, postgresDatabases, pinPostgresTypes) }
+
+func pinPostgresTypes(t *testing.T, db *polltest.Database) {
+	for _, setting := range []string{"timezone = 'Asia/Kolkata'", "datestyle = German", "intervalstyle = iso_8601", "bytea_output = escape", "extra_float_digits = -3"} {
+		db.Exec("ALTER DATABASE " + db.Name + " SET " + setting)
+	}
 	pinTypes(t, db, []string{"CREATE TYPE mood AS ENUM ('sad')", "CREATE TYPE pair AS (a INT, b TEXT)", "CREATE DOMAIN price AS NUMERIC"}, []typeCase{
 		{"SMALLINT", "-32768", "-32768"},
 		{"INTEGER", "2147483647", "2147483647"},
@@ -85,7 +99,12 @@ func TestPostgresValuesArriveAsStored(t *testing.T) {
 		{"BOOLEAN", "true", "true"},
 		{"BIT(1)", "B'1'", `"1"`},
 		{"VARBIT", "B'0101'", `"0101"`},
-		{"CHAR(3)", "'a'", `"a  "`},
+		{"CHAR(3)", "'a'", `"a"`},
+		{"CHAR(3)[]", `ARRAY[' a', '', E'\t']`, `[" a","","\t"]`},
+		{"VARCHAR(3)", "'a '", `"a "`},
+		{`"char"`, "' '", `" "`},
+		{"FLOAT8[]", "'{0.30000000000000004}'", `[0.30000000000000004]`},
+		{"XID", "'7'", "7"},
 		{"VARCHAR", "''", `""`},
 		{"TEXT", `E'"上海😀\n'`, `"\"上海😀\n"`},
 		{"BYTEA", `'\x00ff'`, `"AP8="`},
@@ -127,10 +146,10 @@ func TestPostgresValuesArriveAsStored(t *testing.T) {
 	})
 }
 
-func TestEachMySQLCursorTypeResumesExactly(t *testing.T) {
-	t.Parallel()
-	db := polltest.MySQL(t)
-	db.DSN += "?loc=America%2FNew_York&time_zone=%27%2B08%3A00%27"
+func TestEachMySQLCursorTypeResumesExactly(t *testing.T) { on(t, mysqlDatabases, pinMySQLCursorTypes) }
+
+func pinMySQLCursorTypes(t *testing.T, db *polltest.Database) {
+	db.DSN += "?loc=America%2FNew_York"
 	exec := db.Session(laxMySQL...)
 	pinCursorType(t, db, exec, "BIGINT", "-5", "0", "9007199254740992", "9007199254740993")
 	pinCursorType(t, db, exec, "BIGINT UNSIGNED", "0", "9223372036854775807", "18446744073709551614", "18446744073709551615")
@@ -148,8 +167,10 @@ func TestEachMySQLCursorTypeResumesExactly(t *testing.T) {
 }
 
 func TestEachPostgresCursorTypeResumesExactly(t *testing.T) {
-	t.Parallel()
-	db := polltest.Postgres(t)
+	on(t, postgresDatabases, pinPostgresCursorTypes)
+}
+
+func pinPostgresCursorTypes(t *testing.T, db *polltest.Database) {
 	db.Exec("ALTER DATABASE " + db.Name + " SET timezone = 'America/New_York'")
 	pinCursorType(t, db, db.Exec, "BIGINT", "-5", "0", "9007199254740992", "9007199254740993")
 	pinCursorType(t, db, db.Exec, "NUMERIC", "-1", "10000000000000000000.00000000000000000001", "10000000000000000000.00000000000000000002", "'NaN'")
@@ -158,12 +179,13 @@ func TestEachPostgresCursorTypeResumesExactly(t *testing.T) {
 	pinCursorType(t, db, db.Exec, "TIMESTAMP", "'0001-01-01'", "'1970-01-01'", "'1970-01-01 00:00:00.000001'", "'2024-03-10 02:30:00'")
 	pinCursorType(t, db, db.Exec, "TIMESTAMPTZ", "'-infinity'", "'0044-03-15 BC'", "'0001-01-01Z'", "'2024-11-03 05:30Z'", "'2024-11-03 06:30Z'", "'2024-11-03 06:30:00.000001Z'")
 	pinCursorType(t, db, db.Exec, "VARCHAR(9)", "''", "'10'", "'9'", "'a'", "'上'")
+	pinCursorType(t, db, db.Exec, "CHAR(4)", "''", "'a'", "'a b'", "'ab'")
 	pinCursorType(t, db, db.Exec, "UUID", "'00000000-0000-7000-8000-000000000001'", "'f0000000-0000-7000-8000-000000000000'")
 	pinCursorType(t, db, db.Exec, "BYTEA", `'\x00'`, `'\x0000'`, `'\xff'`)
 }
 
 func TestAStartThatIsNoFixedTimeIsRefused(t *testing.T) {
-	on(t, map[string]func(testing.TB) *polltest.Database{"mysql": polltest.MySQL, "postgres": polltest.Postgres}, func(t *testing.T, db *polltest.Database) {
+	onServers(t, func(t *testing.T, db *polltest.Database) {
 		db.Exec("CREATE TABLE t (id INT, day DATE, wall "+db.Pick("DATETIME", "TIMESTAMP", "")+", instant "+db.Pick("TIMESTAMP", "TIMESTAMPTZ", "")+")",
 			"INSERT INTO t VALUES (1, '2024-01-10', '2024-01-10', '2024-01-10'), (2, '2024-03-10', '2024-03-10', '2024-03-10')")
 		for _, column := range []string{"day", "wall", "instant"} {
