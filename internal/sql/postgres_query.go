@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,10 +16,28 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
+// decoder gives a value, as database/sql would, from its binary form.
+type decoder func(raw []byte) (driver.Value, error)
+
 // binaryTypes are read in binary, which is faster than text and has only one form.
-var binaryTypes = []uint32{
-	pgtype.BoolOID, pgtype.ByteaOID, pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.OIDOID, pgtype.XIDOID, pgtype.CIDOID,
-	pgtype.Float4OID, pgtype.Float8OID, pgtype.DateOID, pgtype.TimestampOID, pgtype.TimestamptzOID,
+var binaryTypes = map[uint32]func(types *pgtype.Map, oid uint32) decoder{
+	pgtype.ByteaOID: func(*pgtype.Map, uint32) decoder { return nil },
+	pgtype.BoolOID:  decoderOf[pgtype.Bool],
+	pgtype.Int2OID:  decoderOf[pgtype.Int8], pgtype.Int4OID: decoderOf[pgtype.Int8], pgtype.Int8OID: decoderOf[pgtype.Int8],
+	pgtype.OIDOID: decoderOf[pgtype.Uint32], pgtype.XIDOID: decoderOf[pgtype.Uint32], pgtype.CIDOID: decoderOf[pgtype.Uint32],
+	pgtype.Float4OID: decoderOf[pgtype.Float4], pgtype.Float8OID: decoderOf[pgtype.Float8],
+	pgtype.DateOID: decoderOf[pgtype.Date], pgtype.TimestampOID: decoderOf[pgtype.Timestamp], pgtype.TimestamptzOID: decoderOf[pgtype.Timestamptz],
+}
+
+func decoderOf[T driver.Valuer](types *pgtype.Map, oid uint32) decoder {
+	var decoded T
+	plan := types.PlanScan(oid, pgtype.BinaryFormatCode, &decoded)
+	return func(raw []byte) (driver.Value, error) {
+		if err := plan.Scan(raw, &decoded); err != nil {
+			return nil, err
+		}
+		return decoded.Value()
+	}
 }
 
 var errColumnsChanged = errors.New("the query's columns changed as it began")
@@ -74,15 +93,14 @@ func haveOneType(a, b pgconn.FieldDescription) bool {
 // layOut gives a result's columns, the decoder of its rows, and the format in which to ask for each column.
 func (d postgresDialect) layOut(types *pgtype.Map, fields []pgconn.FieldDescription) ([]Column, *postgresRows, []int16) {
 	columns, formats := make([]Column, len(fields)), make([]int16, len(fields))
-	rows := &postgresRows{types: types, binary: make([]*pgtype.Type, len(fields))}
+	rows := &postgresRows{decoders: make([]decoder, len(fields))}
 	for i, field := range fields {
 		columns[i].Name = field.Name
-		known, isKnown := types.TypeForOID(field.DataTypeOID)
-		if isKnown {
+		if known, isKnown := types.TypeForOID(field.DataTypeOID); isKnown {
 			columns[i].Kind = d.kind(strings.ToUpper(known.Name))
 		}
-		if slices.Contains(binaryTypes, field.DataTypeOID) {
-			rows.binary[i], formats[i] = known, pgtype.BinaryFormatCode
+		if newDecoder, isBinary := binaryTypes[field.DataTypeOID]; isBinary {
+			rows.decoders[i], formats[i] = newDecoder(types, field.DataTypeOID), pgtype.BinaryFormatCode
 		}
 	}
 	return columns, rows, formats
@@ -91,8 +109,7 @@ func (d postgresDialect) layOut(types *pgtype.Map, fields []pgconn.FieldDescript
 // postgresRows gives the same values as pgx's database/sql driver, except that text stays bytes.
 type postgresRows struct {
 	*pgconn.ResultReader
-	types  *pgtype.Map
-	binary []*pgtype.Type // It holds nil for each column that arrives as text.
+	decoders []decoder // It holds nil for each column whose bytes are its value.
 }
 
 func (r *postgresRows) Next() bool { return r.NextRow() }
@@ -100,16 +117,16 @@ func (r *postgresRows) Next() bool { return r.NextRow() }
 func (r *postgresRows) Scan(targets ...any) (err error) {
 	for i, raw := range r.Values() {
 		var value any
-		switch known := r.binary[i]; {
+		switch decode := r.decoders[i]; {
 		case raw == nil:
-		case known == nil:
+		case decode == nil:
 			value = raw
 		default:
-			if value, err = known.Codec.DecodeDatabaseSQLValue(r.types, known.OID, pgtype.BinaryFormatCode, raw); err != nil {
+			if value, err = decode(raw); err != nil {
 				return err
 			}
 		}
-		if err := targets[i].(sql.Scanner).Scan(value); err != nil {
+		if err := targets[i].(*Column).Scan(value); err != nil {
 			return err
 		}
 	}
