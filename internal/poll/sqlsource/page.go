@@ -76,8 +76,12 @@ func (p *page) read(ctx context.Context, t *table, after, upperBound []any, prog
 	if err != nil || !p.full {
 		return err
 	}
-	p.limit = max(2, min(maxPageRows, len(p.ends)*pageBytes/len(p.data)))
-	if last := p.row(len(p.ends) - 1); len(last) >= largeRowBytes {
+	last, rowBytes := p.row(len(p.ends)-1), len(p.data)/len(p.ends)
+	if len(p.ends) < p.limit { // The rows have grown, so the last says more about the next than the mean does.
+		rowBytes = max(rowBytes, len(last))
+	}
+	p.limit = max(2, min(maxPageRows, pageBytes/rowBytes))
+	if len(last) >= largeRowBytes {
 		err = refuseTwinOfRow(ctx, t, last)
 		p.lastIsUnique = err == nil
 	}
