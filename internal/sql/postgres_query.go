@@ -68,7 +68,7 @@ func (d postgresDialect) query(ctx context.Context, conn *sql.Conn, text string,
 		batch.ExecParams(text, bound.ParamValues, described.ParamOIDs, bound.ParamFormats, formats)
 		batch.ExecParams("COMMIT", nil, nil, nil, nil)
 		results := wire.ExecBatch(ctx, &batch)
-		if skipResult(results) && skipResult(results) && results.NextResult() {
+		if skipResults(results, 2) && results.NextResult() {
 			rows.ResultReader, err = results.ResultReader(), errColumnsChanged
 			if slices.EqualFunc(rows.FieldDescriptions(), described.Fields, haveOneType) {
 				err = read(columns, rows)
@@ -82,8 +82,14 @@ func (d postgresDialect) query(ctx context.Context, conn *sql.Conn, text string,
 	})
 }
 
-func skipResult(results *pgconn.MultiResultReader) bool {
-	return results.NextResult() && results.ResultReader().Read().Err == nil
+// skipResults says whether the next statements have all succeeded. If not, results.Close gives the error.
+func skipResults(results *pgconn.MultiResultReader, count int) bool {
+	for range count {
+		if !results.NextResult() || results.ResultReader().Read().Err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 func haveOneType(a, b pgconn.FieldDescription) bool {

@@ -41,7 +41,8 @@ func newRow(columns []Column, rows result) (*Row, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the name of column %d: %w", i+1, err)
 		}
-		c.prefix, c.row = append(prefix, ':'), &r.JSON
+		prefix = append(prefix, ':')
+		c.prefix, c.row = prefix, &r.JSON
 		r.targets = append(r.targets, c)
 		seen[c.Name], separator = true, ','
 	}
