@@ -20,7 +20,7 @@ import (
 func table(t *testing.T) *polltest.Database {
 	t.Parallel()
 	db := polltest.SQLite(t)
-	db.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY)", "INSERT INTO t VALUES (1), (2)")
+	db.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT)", "INSERT INTO t VALUES (1), (2)")
 	return db
 }
 

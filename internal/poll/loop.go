@@ -25,6 +25,7 @@ func (p *Poller) Run(ctx context.Context, deliver Deliver) error {
 	var reporter sync.WaitGroup
 	age.reset()
 	p.Meter.Observe(metricFailures, 0)
+	p.Meter.Observe(metricMissed, 0)
 	ctx, cancel := context.WithCancel(ctx)
 	reporter.Go(func() { age.report(ctx) })
 	defer reporter.Wait()

@@ -20,6 +20,12 @@ type Source interface {
 	Close()
 }
 
+// Limited is a Source that can miss a change in ways that no check rules out.
+type Limited interface {
+	// Limits names those ways, each in a sentence or two.
+	Limits(ctx context.Context) ([]string, error)
+}
+
 // Deliver takes a batch of rows, which is never empty. It may block. A failure fails the poll.
 type Deliver func(ctx context.Context, rows []*record.Entry) error
 

@@ -9,6 +9,8 @@ import (
 
 	"github.com/sluice/sluice/internal/cli/cmdutil"
 	"github.com/sluice/sluice/internal/job"
+	"github.com/sluice/sluice/internal/plugin"
+	"github.com/sluice/sluice/internal/poll"
 	"github.com/sluice/sluice/internal/poll/dberr"
 )
 
@@ -22,16 +24,43 @@ func (v *visit) checkStores(ctx context.Context) {
 			continue
 		}
 		v.report.Section("Database of %s", input)
-		ctx, cancel := context.WithTimeout(ctx, v.timeout)
-		err := input.Poll.Check(ctx)
+		checking, cancel := context.WithTimeout(ctx, v.timeout)
+		err := input.Poll.Check(checking)
 		cancel()
 		if err == nil {
 			v.report.OK("it answers, and can be polled")
+			v.nameLimits(ctx, input.Poll)
 			continue
 		}
 		v.faulty = append(v.faulty, input.Component)
 		v.report.Fault(explainPoll(err))
 	}
+}
+
+// nameLimits lists what a cursor can still miss. Every cursor has some limit, so they do not count as warnings.
+func (v *visit) nameLimits(ctx context.Context, settings *plugin.Poll) {
+	limits, err := v.limitsOf(ctx, settings)
+	if err != nil {
+		v.report.Warn(explainPoll(err))
+	}
+	for _, limit := range limits {
+		v.report.line("limit", limit)
+	}
+}
+
+func (v *visit) limitsOf(ctx context.Context, settings *plugin.Poll) ([]string, error) {
+	source, err := settings.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	limited, ok := source.(poll.Limited)
+	if !ok {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, v.timeout)
+	defer cancel()
+	return limited.Limits(ctx)
 }
 
 func explainPoll(err error) (finding, remedy string) {

@@ -24,6 +24,10 @@ type Incremental struct {
 	columns cursor.Columns
 	delay   *time.Duration  // If it is set, this fixed wait replaces steps 2 and 3.
 	after   cursor.Position // This is the position of the last row that was passed on.
+
+	future         future
+	recount        recount
+	catalogChecked bool
 }
 
 // NewIncremental takes ownership of the query: closing the source closes it.
@@ -44,7 +48,7 @@ func (c *Incremental) Resolve(ctx context.Context, start cursor.Start) (position
 		if err != nil {
 			return err
 		}
-		position, err = t.upperBound(ctx, after)
+		position, err = c.future.upperBound(ctx, t, after)
 		if !start.Latest {
 			position = start.After
 		}
@@ -56,9 +60,17 @@ func (c *Incremental) Resolve(ctx context.Context, start cursor.Start) (position
 // Check implements poll.Source. It reads the first page, where a cursor that is not unique is likely to show.
 func (c *Incremental) Check(ctx context.Context) error {
 	return c.onTable(ctx, func(t *table) error {
-		upperBound, err := c.survey(ctx, t)
-		if err != nil || upperBound == nil {
+		upperBound, stamped, err := c.survey(ctx, t)
+		if err != nil {
 			return err
+		}
+		if t.writers != nil {
+			if _, err := together(t.writers.lists(stamped)...)(ctx); err != nil {
+				return err
+			}
+		}
+		if upperBound == nil {
+			return nil
 		}
 		return c.readPage(ctx, t, &page{limit: firstPageRows}, upperBound, func() {})
 	})
@@ -67,11 +79,14 @@ func (c *Incremental) Check(ctx context.Context) error {
 // Poll implements poll.Source.
 func (c *Incremental) Poll(ctx context.Context, out *poll.Rows) error {
 	return c.onTable(ctx, func(t *table) error {
-		upperBound, err := c.survey(ctx, t)
-		if err != nil || upperBound == nil {
+		upperBound, stamped, err := c.survey(ctx, t)
+		if err != nil {
 			return err
 		}
-		if err := c.awaitLateRows(ctx, out); err != nil {
+		if err := c.recount.check(ctx, t, c.after, out); err != nil || upperBound == nil {
+			return err
+		}
+		if err := c.awaitLateRows(ctx, t, stamped, out); err != nil {
 			return err
 		}
 		if err := t.refuseNullBeside(ctx, upperBound); err != nil {
@@ -91,47 +106,68 @@ func (c *Incremental) Poll(ctx context.Context, out *poll.Rows) error {
 
 func (c *Incremental) onTable(ctx context.Context, work func(*table) error) error {
 	return c.run(ctx, func(args []any) error {
-		if c.delay == nil { // Each poll checks again, since a failover may turn the server into a replica.
-			if err := writersOf[c.driver].check(ctx, c.session); err != nil {
-				return err
-			}
-		}
 		t, err := describe(ctx, c.Query, args, c.columns)
 		if err != nil {
 			return err
 		}
-		return work(t)
+		if c.delay == nil { // Each poll checks again, since a failover may turn the server into a replica.
+			if t.writers, err = databases[c.driver].findWriters(ctx, c.session); err != nil {
+				return err
+			}
+		}
+		return explainOtherServer(work(t))
 	})
 }
 
-// survey gives the upper bound, or nil if there is no new row. It fails if the cursor would skip a row.
-func (c *Incremental) survey(ctx context.Context, t *table) ([]any, error) {
+// survey gives the upper bound, or nil if there is no new row, and says whether it may be a time.
+// It fails if the cursor would skip a row.
+func (c *Incremental) survey(ctx context.Context, t *table) (upperBound []any, stamped bool, err error) {
 	after, err := t.bind(c.after)
 	if err != nil {
-		return nil, err
+		return nil, false, err
+	}
+	if err := t.refuseFutureCursor(c.after); err != nil {
+		return nil, false, err
 	}
 	if err := t.refuseNullFirst(ctx); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if err := t.refuseTwinOf(ctx, after); err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	upperBound, err := t.upperBound(ctx, after)
+	position, err := c.future.upperBound(ctx, t, after)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	return t.bind(upperBound)
+	if err := c.checkDefinition(ctx, t, position); err != nil || position == nil {
+		return nil, false, err
+	}
+	upperBound, err = t.bind(position)
+	return upperBound, mayBeTime(position[0]), err
 }
 
-func (c *Incremental) awaitLateRows(ctx context.Context, out *poll.Rows) error {
+// checkDefinition runs at start, and again before the cursor moves, since the table may have been altered.
+func (c *Incremental) checkDefinition(ctx context.Context, t *table, upperBound cursor.Position) error {
+	if c.catalogChecked && upperBound == nil {
+		return nil
+	}
+	if err := t.refuseCoarse(upperBound); err != nil {
+		return err
+	}
+	err := databases[c.driver].checkCatalog(ctx, t, c.delay != nil)
+	c.catalogChecked = err == nil
+	return err
+}
+
+func (c *Incremental) awaitLateRows(ctx context.Context, t *table, stamped bool, out *poll.Rows) error {
 	if c.delay != nil {
 		return out.Pause(ctx, *c.delay)
 	}
 	if err := out.Pause(ctx, settle); err != nil {
 		return err
 	}
-	for _, list := range writersOf[c.driver].lists {
-		if err := out.AwaitWriters(ctx, func() (poll.Writers, error) { return list(ctx, c.session) }); err != nil {
+	for _, list := range t.writers.lists(stamped) {
+		if err := out.AwaitWriters(ctx, func() (poll.Writers, error) { return list(ctx) }); err != nil {
 			return err
 		}
 	}
@@ -177,5 +213,6 @@ func (c *Incremental) passOn(p *page, out *poll.Rows) error {
 		}
 	}
 	c.after = after
+	c.recount.passed(p.safeRows(), after)
 	return nil
 }

@@ -40,7 +40,11 @@ func pinCursorType(t *testing.T, db *polltest.Database, exec func(...string), de
 		exec(fmt.Sprintf("INSERT INTO t VALUES (%d, %s)", i, literal))
 		want = append(want, strconv.Itoa(i))
 	}
-	for _, columns := range [][]string{{"c"}, {"c", "id"}} {
+	cursors := [][]string{{"c"}, {"c", "id"}}
+	if declared == "DATE" { // A day is too coarse to be followed by another column.
+		cursors = cursors[:1]
+	}
+	for _, columns := range cursors {
 		rows := read(t, hasty(t, db, "SELECT * FROM t", columns...))
 		require.Equal(t, want, polltest.Column(t, "id", rows), declared)
 		for i, row := range rows {

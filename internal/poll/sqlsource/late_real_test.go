@@ -4,7 +4,6 @@ package sqlsource_test
 
 import (
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,9 +34,7 @@ func background(t *testing.T, db *polltest.Database, statement, blocked string) 
 // the whole server's writers, so that other tests could hide a hole: these take turns on a server of their own.
 func TestLateCommitsInMySQL(t *testing.T) {
 	t.Parallel()
-	server, admin, err := servers.MySQL.Start()
-	require.NoError(t, err)
-	t.Cleanup(server.Close)
+	admin := ownServer(t, servers.MySQL)
 	scenario := func(name string, test func(*testing.T, *polltest.Database)) {
 		t.Run(name, func(t *testing.T) {
 			db := polltest.MySQLAt(t, admin)
@@ -52,9 +49,29 @@ func TestLateCommitsInMySQL(t *testing.T) {
 	scenario("an open transaction, and a hole from a rollback", func(t *testing.T, db *polltest.Database) {
 		late := db.Session("BEGIN", "INSERT INTO t () VALUES ()")
 		db.Session("BEGIN", "INSERT INTO t () VALUES ()", "ROLLBACK", "INSERT INTO t () VALUES ()")
-		reader := db.Session("BEGIN", "SELECT * FROM t") // a reader delays nothing
+		reader := db.Session("BEGIN", "SELECT * FROM t") // A reader does not delay a cursor on ids.
 		defer reader("COMMIT")
 		assert.Equal(t, "1 3", pollInSteps(t, careful(t, db, "SELECT * FROM t", "id"), func() { late("COMMIT") }))
+	})
+	scenario("a stamp taken after a read, with only the grant on locks", func(t *testing.T, db *polltest.Database) {
+		db.Exec("CREATE USER locks", "GRANT SELECT ON * TO locks", "GRANT SELECT ON performance_schema.metadata_locks TO locks")
+		db.DSN = strings.Replace(db.DSN, "root@", "locks@", 1)
+		stampBeforeWriting(t, db, "DATETIME(6)", "NOW(6)", "BEGIN", "SELECT * FROM u")
+		limits := limitsOf(t, db, "SELECT * FROM stamped", "at", "id")
+		assert.Contains(t, limits, "GRANT SELECT ON performance_schema.events_transactions_current TO 'locks'@'%'")
+		assert.Contains(t, limits, "GRANT SELECT ON performance_schema.replication_applier_status TO 'locks'@'%'")
+		assert.Contains(t, limits, "at has no time zone")
+	})
+	scenario("a stamp taken before any statement", func(t *testing.T, db *polltest.Database) {
+		stampBeforeWriting(t, db, "TIMESTAMP(6)", "NOW(6)", "BEGIN")
+		assert.NotContains(t, limitsOf(t, db, "SELECT * FROM stamped", "at", "id"), "GRANT")
+	})
+	scenario("another server that answers after the drain", func(t *testing.T, db *polltest.Database) { changeServerAfterLists(t, db, 2) })
+	scenario("a replica that is not read-only", func(t *testing.T, db *polltest.Database) {
+		host, port, _ := strings.Cut(db.Addr, ":") // It follows itself, which starts the thread that applies changes.
+		db.Exec("INSERT INTO t () VALUES ()", fmt.Sprintf("CHANGE REPLICATION SOURCE TO source_host = '%s', source_port = %s, source_auto_position = 0", host, port), "START REPLICA SQL_THREAD")
+		defer db.Exec("STOP REPLICA")
+		assertRefused(t, db, "applies the changes of another server")
 	})
 	scenario("an update that waits for a row lock", func(t *testing.T, db *polltest.Database) {
 		db.Exec("INSERT INTO t VALUES (1, '2020-01-01')")
@@ -124,13 +141,8 @@ func TestLateCommitsInPostgres(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			db := polltest.Postgres(t)
-			role := harness.Unique() // it may see nothing of other users' sessions
-			db.Exec("CREATE TABLE t (id SERIAL PRIMARY KEY, at TIMESTAMPTZ NOT NULL DEFAULT now())", "CREATE USER "+role+" PASSWORD 'hunter2'", "GRANT SELECT ON t TO "+role)
-			defer db.Exec("DROP OWNED BY "+role, "DROP ROLE "+role)
-			address, err := url.Parse(db.DSN)
-			require.NoError(t, err)
-			address.User = url.UserPassword(role, "hunter2")
-			db.DSN = address.String()
+			db.Exec("CREATE TABLE t (id SERIAL PRIMARY KEY, at TIMESTAMPTZ NOT NULL DEFAULT now())")
+			asNewUser(t, db)
 			test(t, db)
 		})
 	}

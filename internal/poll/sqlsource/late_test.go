@@ -43,7 +43,7 @@ func pollInSteps(t *testing.T, reader poll.Source, steps ...func()) string {
 		rows, err = polltest.Once(t.Context(), poller)
 	}()
 	for _, step := range steps {
-		for range 3 { // a drain that finds no writer reports once, and there are two at most
+		for range 4 { // A list that has no writer reports once, and there are three at most.
 			select {
 			case <-looks:
 			case <-ended:
@@ -66,7 +66,7 @@ func TestAnOpenSQLiteWriterIsWaitedFor(t *testing.T) {
 
 func TestAReadOnlySQLiteFileIsRefused(t *testing.T) {
 	db := polltest.SQLite(t)
-	db.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY)", "INSERT INTO t VALUES (1)")
+	db.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT)", "INSERT INTO t VALUES (1)")
 	db.DSN += "?mode=ro"
 	assertRefused(t, db, "the file is open read-only")
 }

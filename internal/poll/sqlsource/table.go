@@ -16,6 +16,7 @@ type table struct {
 	blank   statement
 	names   cursor.Columns // These are the cursor's columns, as the query spells them.
 	kinds   []sql.Kind
+	writers writers // It is nil if the cursor has a fixed delay.
 }
 
 func describe(ctx context.Context, q *Query, args []any, columns cursor.Columns) (*table, error) {
@@ -52,6 +53,9 @@ func namesOf(columns []sql.Column) []string {
 
 func (t *table) rows() *statement {
 	s := t.blank
+	if t.writers != nil {
+		t.writers.confine(&s)
+	}
 	return &s
 }
 
@@ -70,22 +74,47 @@ func (t *table) bind(position cursor.Position) (values []any, err error) {
 	return values, nil
 }
 
-// upperBound gives the greatest position that is visible now, or nil if no row is beyond after.
-func (t *table) upperBound(ctx context.Context, after []any) (upperBound cursor.Position, err error) {
-	s := t.rows().after(after)
-	if t.kinds[0] == sql.KindInstant { // Moving to a row dated in the future would skip every row written until then.
-		s.where(s.columns[0] + " <= " + s.Now)
-	}
-	_, err = t.session.Scan(ctx, s.text(s.list(""), "ORDER BY "+s.list(" DESC")+" LIMIT 1"), s.args, func(row *sql.Row) error {
+// positions gives the cursor values of a statement's first rows, in the cursor's order or with " DESC" against it.
+func (t *table) positions(ctx context.Context, s *statement, direction string, limit int) (positions []cursor.Position, err error) {
+	_, err = t.session.Scan(ctx, s.text(s.list(""), fmt.Sprintf("ORDER BY %s LIMIT %d", s.list(direction), limit)), s.args, func(row *sql.Row) error {
+		var position cursor.Position
 		for i := range row.Columns {
 			if err := t.usable(i, &row.Columns[i]); err != nil {
 				return err
 			}
-			upperBound = append(upperBound, slices.Clone(row.Columns[i].JSON()))
+			position = append(position, slices.Clone(row.Columns[i].JSON()))
 		}
+		positions = append(positions, position)
 		return nil
 	})
-	return upperBound, err
+	return positions, err
+}
+
+// greatest gives the greatest position among a statement's rows, or nil if it has none.
+func (t *table) greatest(ctx context.Context, s *statement) (cursor.Position, error) {
+	positions, err := t.positions(ctx, s, " DESC", 1)
+	if len(positions) == 0 {
+		return nil, err
+	}
+	return positions[0], err
+}
+
+// refuseCoarse fails if the first of several cursor columns holds days or minutes. In a text column only a value shows
+// that, so it looks at the upper bound too, unless that is nil.
+func (t *table) refuseCoarse(upperBound cursor.Position) error {
+	coarse := t.kinds[0].IsDate()
+	if upperBound != nil {
+		s, ok := readStamp(t.kinds[0], upperBound[0])
+		coarse = coarse || ok && s.coarse
+	}
+	if !coarse || len(t.names) == 1 {
+		return nil
+	}
+	return &dberr.Fault{
+		Cause:  fmt.Sprintf("the cursor column %q is coarser than a second, so a later row with the same value and a lower %s would be skipped", t.names[0], t.names[1]),
+		Remedy: "begin cursor.columns with a time that has seconds, or with an id that only grows",
+		Unsafe: true,
+	}
 }
 
 // usable fails if the value of the i-th cursor column could not be bound in the next query.

@@ -3,13 +3,8 @@ package sqlsource
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"strings"
-
-	"github.com/go-sql-driver/mysql"
-	"modernc.org/sqlite"
-	sqlitelib "modernc.org/sqlite/lib"
 
 	"github.com/sluice/sluice/internal/poll"
 	"github.com/sluice/sluice/internal/poll/dberr"
@@ -17,38 +12,30 @@ import (
 )
 
 // lister lists the transactions that may still commit a row.
-type lister func(context.Context, *sql.Session) (poll.Writers, error)
+type lister func(context.Context) (poll.Writers, error)
 
-// writersOf says how to find the open writers of each database.
-var writersOf = map[string]struct {
-	check func(context.Context, *sql.Session) error // It gives a Fault if the session cannot see the writers.
-	lists []lister                                  // A poll waits for the writers of each list in turn.
-}{
-	// A transaction that is being prepared enters the second list before it leaves the first, so none is missed.
-	sql.Postgres: {checkPostgres, []lister{listBy(postgresOpen), listBy(postgresPrepared)}},
-	// One list could miss a writer, since XA PREPARE and a backup's global lock each swap one lock for another.
-	sql.MySQL:  {checkMySQL, []lister{listMySQLWriters, listMySQLWriters}},
-	sql.SQLite: {checkSQLite, []lister{listSQLiteWriter}},
+// writers finds the open transactions of one server, for one poll.
+type writers interface {
+	// lists gives what a poll waits for, each list in turn. With stamped, the cursor may be a time. A transaction can
+	// take its time long before it writes, so more of them count.
+	lists(stamped bool) []lister
+	// confine makes a statement fail on any other server, whose writers were not waited for.
+	confine(*statement)
+	// limits names the late rows that this server or this user cannot see coming.
+	limits(ctx context.Context, stamped bool) ([]string, error)
 }
 
-// listBy makes a lister from a query that gives an id and a description for each writer.
-func listBy(query string) lister {
-	return func(ctx context.Context, session *sql.Session) (poll.Writers, error) {
-		rows, err := session.Conn.QueryContext(ctx, query)
-		if err != nil {
-			return nil, err
-		}
-		defer rows.Close()
-		writers := poll.Writers{}
-		for rows.Next() {
-			var id, name string
-			if err := rows.Scan(&id, &name); err != nil {
-				return nil, err
-			}
-			writers[id] = name
-		}
-		return writers, rows.Err()
-	}
+// databases holds the checks that differ between the databases.
+var databases = map[string]struct {
+	// findWriters gives a Fault if the session cannot see the writers.
+	findWriters func(context.Context, *sql.Session) (writers, error)
+	// checkCatalog gives a Fault if the definition of the first cursor column shows that rows would be skipped.
+	// With delayed, a fixed wait allows for writers that cannot be seen.
+	checkCatalog func(ctx context.Context, t *table, delayed bool) error
+}{
+	sql.Postgres: {findPostgresWriters, checkPostgresCatalog},
+	sql.MySQL:    {findMySQLWriters, func(context.Context, *table, bool) error { return nil }},
+	sql.SQLite:   {findSQLiteWriters, checkSQLiteCatalog},
 }
 
 func unseen(cause, remedy string) error {
@@ -59,79 +46,82 @@ func unseen(cause, remedy string) error {
 	}
 }
 
-func checkPostgres(ctx context.Context, session *sql.Session) error {
-	var replica bool
-	if err := session.Conn.QueryRowContext(ctx, "SELECT pg_is_in_recovery()").Scan(&replica); err != nil || !replica {
-		return err
-	}
-	return unseen("the server is a replica, where the primary's open transactions do not show", "poll the primary")
+// server is the one that answered a poll's first statement. A proxy such as Pgpool or ProxySQL may send a later
+// statement to a replica, so each one checks where it runs. None relies on a session, which a pooler may change too.
+type server struct {
+	session *sql.Session
+	nameSQL string // This expression differs between servers, and changes when a primary becomes a replica.
+	name    string
 }
 
-// In PostgreSQL every transaction counts as a writer, since it can call now() or nextval before its first write.
-const (
-	postgresOpen = `SELECT l.virtualtransaction, format('pid %s (user %s, application "%s")', l.pid, a.usename, a.application_name)
-			FROM pg_locks l JOIN pg_stat_activity a USING (pid)
-			WHERE l.locktype = 'virtualxid' AND l.pid <> pg_backend_pid() AND a.datname = current_database() AND a.usesysid IS NOT NULL`
-	postgresPrepared = `SELECT transaction::text, format('the prepared transaction %L', gid) FROM pg_prepared_xacts WHERE database = current_database()`
-)
+// otherServerMark is in the database's error for a confined statement that has reached another server.
+const otherServerMark = "sluice_other_server"
 
-func checkMySQL(ctx context.Context, session *sql.Session) error {
-	var readOnly, storageReadOnly, account string
-	err := session.Conn.QueryRowContext(ctx, "SELECT @@global.read_only, @@global.innodb_read_only, CURRENT_USER()").Scan(&readOnly, &storageReadOnly, &account)
-	if err != nil {
-		return err
-	}
-	isOn := func(setting string) bool { return setting != "0" && setting != "OFF" }
-	if isOn(readOnly) || isOn(storageReadOnly) {
-		return unseen("the server is read-only, as a replica is, where the primary's open transactions do not show", "poll the primary")
-	}
-	const tableDenied, noSuchTable = 1142, 1146
-	_, err = listMySQLWriters(ctx, session)
-	driverErr, _ := errors.AsType[*mysql.MySQLError](err)
-	switch {
-	case driverErr != nil && driverErr.Number == tableDenied:
-		at := max(strings.LastIndexByte(account, '@'), 0)
-		grantee := sql.QuoteWith("'", account[:at]) + "@" + sql.QuoteWith("'", strings.TrimPrefix(account[at:], "@"))
-		return unseen("this user may not see open transactions", fmt.Sprintf("run GRANT SELECT ON performance_schema.metadata_locks TO %s", grantee))
-	case driverErr != nil && driverErr.Number == noSuchTable:
-		return unseen("the server has no performance_schema.metadata_locks to show open transactions", "use MySQL 5.7 or MariaDB 10.5.2 or later")
+var errOtherServer = unseen("the statements of one poll reach more than one server, as after a failover or behind a proxy that balances reads",
+	"connect straight to the primary, or have the proxy send it all of this user's statements")
+
+// explainOtherServer replaces the database's error for a confined statement, and leaves any other.
+func explainOtherServer(err error) error {
+	if err != nil && strings.Contains(err.Error(), otherServerMark) {
+		return errOtherServer
 	}
 	return err
 }
 
-// listMySQLWriters also selects its own lock. If that is missing, the server records no locks, and the list is not valid.
-func listMySQLWriters(ctx context.Context, session *sql.Session) (poll.Writers, error) {
-	const own = "own"
-	writers, err := listBy(`SELECT CONCAT_WS('/', object_instance_begin, owner_thread_id, owner_event_id),
-			IF(object_schema = 'performance_schema' AND object_name = 'metadata_locks', '`+own+`',
-				CONCAT_WS(' ', 'thread_id', owner_thread_id, 'of performance_schema.threads, on', COALESCE(CONCAT(object_schema, '.', object_name), 'the global lock')))
-		FROM performance_schema.metadata_locks
-		WHERE lock_type LIKE 'SHARED_WRITE%' OR object_type = 'GLOBAL' AND lock_status = 'PENDING'
-			OR object_schema = 'performance_schema' AND object_name = 'metadata_locks'`)(ctx, session)
-	listed := len(writers)
-	maps.DeleteFunc(writers, func(_, name string) bool { return name == own })
-	if err == nil && len(writers) == listed {
-		return nil, unseen("the server does not record metadata locks",
-			"start it with performance_schema=ON and performance_schema_instrument='wait/lock/metadata/sql/mdl=ON'")
-	}
-	return writers, err
+// list runs a query that gives an id and a description for each writer.
+func (s server) list(ctx context.Context, query string) (poll.Writers, error) {
+	// The join gives a row with the server's name even if there is no writer.
+	query = "SELECT " + s.nameSQL + ", listed.* FROM (SELECT 1) one LEFT JOIN (" + query + ") listed ON TRUE"
+	found := poll.Writers{}
+	var reached string
+	var id, description *string
+	err := eachRow(ctx, s.session, query, []any{&reached, &id, &description}, func() error {
+		switch {
+		case reached != s.name:
+			return errOtherServer
+		case id != nil && description == nil:
+			return errors.New("the database lists a transaction without a description")
+		case id != nil:
+			found[*id] = *description
+		}
+		return nil
+	})
+	return found, err
 }
 
-func checkSQLite(_ context.Context, session *sql.Session) error {
-	return session.Conn.Raw(func(raw any) error {
-		file := raw.(interface{ IsReadOnly(string) (bool, error) })
-		if readOnly, err := file.IsReadOnly("main"); err != nil || !readOnly {
+func (s server) lister(query string) lister {
+	return func(ctx context.Context) (poll.Writers, error) { return s.list(ctx, query) }
+}
+
+// together makes one list of several, so that their writers are waited for at the same time.
+func together(lists ...lister) lister {
+	return func(ctx context.Context) (poll.Writers, error) {
+		all := poll.Writers{}
+		for _, list := range lists {
+			found, err := list(ctx)
+			if err != nil {
+				return nil, err
+			}
+			maps.Copy(all, found)
+		}
+		return all, nil
+	}
+}
+
+// eachRow runs a query of Sluice's own, and calls each after it has read a row into targets.
+func eachRow(ctx context.Context, session *sql.Session, query string, targets []any, each func() error, args ...any) error {
+	rows, err := session.Conn.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
 			return err
 		}
-		return unseen("the file is open read-only, and an open transaction shows only to those who may write", "allow writing (nothing is written)")
-	})
-}
-
-// listSQLiteWriter takes the file's only write lock for an instant. If the lock is busy, a writer is open.
-func listSQLiteWriter(ctx context.Context, session *sql.Session) (poll.Writers, error) {
-	_, err := session.Conn.ExecContext(ctx, "BEGIN IMMEDIATE; ROLLBACK")
-	if driverErr, ok := errors.AsType[*sqlite.Error](err); ok && driverErr.Code()&0xff == sqlitelib.SQLITE_BUSY {
-		return poll.Writers{"writer": "the holder of the file's write lock"}, nil
+		if err := each(); err != nil {
+			return err
+		}
 	}
-	return nil, err
+	return rows.Err()
 }
