@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/poll/dberr"
+	"github.com/sluice/sluice/internal/sql"
 )
 
 // planNode is a step of a query's plan, which names the real tables behind views, aliases and partitions.
@@ -106,14 +107,13 @@ func checkPostgresCatalog(ctx context.Context, t *table, delayed bool) error {
 }
 
 func planOfFirstColumn(ctx context.Context, t *table) (planNode, error) {
-	var text []byte
-	explain := "EXPLAIN (VERBOSE, COSTS OFF, FORMAT JSON) " + t.blank.text(t.blank.columns[0], "")
-	if err := t.session.Conn.QueryRowContext(ctx, explain, t.blank.args...).Scan(&text); err != nil {
-		return planNode{}, err
-	}
 	var plans [1]struct{ Plan planNode }
-	if err := json.Unmarshal(text, &plans); err != nil {
-		return planNode{}, fmt.Errorf("the query's plan cannot be read: %w", err)
-	}
-	return plans[0].Plan, nil
+	explain := "EXPLAIN (VERBOSE, COSTS OFF, FORMAT JSON) " + t.blank.text(t.blank.columns[0], "")
+	_, err := t.session.Scan(ctx, explain, t.blank.args, func(row *sql.Row) error {
+		if err := json.Unmarshal(row.Columns[0].JSON(), &plans); err != nil {
+			return fmt.Errorf("the query's plan cannot be read: %w", err)
+		}
+		return nil
+	})
+	return plans[0].Plan, err
 }

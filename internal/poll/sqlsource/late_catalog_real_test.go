@@ -8,7 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/sluice/sluice/internal/poll/cursor"
 	"github.com/sluice/sluice/internal/poll/polltest"
+	"github.com/sluice/sluice/internal/poll/sqlsource"
 )
 
 func TestASequenceThatGivesIdsOutOfOrderIsRefused(t *testing.T) {
@@ -33,6 +35,8 @@ func TestASequenceThatGivesIdsOutOfOrderIsRefused(t *testing.T) {
 	}
 	assert.Empty(t, read(t, hasty(t, db, `SELECT * FROM "By default"`, "at", "Id")), "the id only breaks ties")
 	assert.Empty(t, read(t, hasty(t, db, "SELECT t.id FROM t JOIN own ON own.id = own_id", "id")), "the id is another table's")
+	withArgument := sqlsource.NewIncremental(query(t, db, "SELECT * FROM own WHERE n = $1", 1), cursor.Columns{"id"}, nil)
+	assertUnsafe(t, withArgument, "own_id_seq")
 }
 
 func TestATableThatIsWrittenElsewhereIsRefused(t *testing.T) {

@@ -3,10 +3,10 @@
 package sqlsource_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"net"
-	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -21,7 +21,7 @@ import (
 	"github.com/sluice/sluice/tests/servers"
 )
 
-// split plays a pooler that balances reads, for one client: statements that hold the text go to the second server.
+// split plays a pooler that balances reads, for one client: requests that hold the text go to the second server.
 func split(t *testing.T, first, second *polltest.Database, text string) *polltest.Database {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -59,22 +59,22 @@ func route(client net.Conn, backends []*pgconn.HijackedConn, text string) {
 	for _, backend := range backends {
 		go func() { _, _ = io.Copy(client, backend.Conn) }()
 	}
-	for target := backends[0]; ; {
+	var request []byte
+	for {
 		message, err := wire.Receive()
 		if err != nil {
 			return
 		}
-		switch message := message.(type) {
-		case *pgproto3.Query:
-			target = backends[0]
-		case *pgproto3.Parse:
-			target = backends[0]
-			if strings.Contains(message.Query, text) {
+		request, _ = message.Encode(request)
+		switch message.(type) {
+		case *pgproto3.Query, *pgproto3.Sync:
+			target := backends[0]
+			if bytes.Contains(request, []byte(text)) {
 				target = backends[1]
 			}
+			_, _ = target.Conn.Write(request)
+			request = nil
 		}
-		target.Frontend.Send(message)
-		_ = target.Frontend.Flush()
 	}
 }
 

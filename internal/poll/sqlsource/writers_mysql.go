@@ -22,9 +22,9 @@ const (
 		FROM performance_schema.events_transactions_current WHERE state = 'ACTIVE' AND autocommit = 'NO' AND COALESCE(xa_state, 'ACTIVE') = 'ACTIVE'`
 	// Group replication has channels on its only primary too.
 	mysqlAppliers = `SELECT COUNT(*) FROM performance_schema.replication_applier_status WHERE service_state = 'ON' AND channel_name NOT LIKE 'group_replication%'`
-
-	mysqlTableDenied, mysqlNoSuchTable = 1142, 1146
 )
+
+var errTableDenied, errNoSuchTable = &mysql.MySQLError{Number: 1142}, &mysql.MySQLError{Number: 1146}
 
 type mysqlWriters struct {
 	server
@@ -44,9 +44,9 @@ func findMySQLWriters(ctx context.Context, session *sql.Session) (writers, error
 	}
 	_, err = w.lockHolders(false)(ctx)
 	switch {
-	case isMySQLError(err, mysqlTableDenied):
+	case errors.Is(err, errTableDenied):
 		return nil, unseen("this user may not see open transactions", "run "+w.grant("metadata_locks"))
-	case isMySQLError(err, mysqlNoSuchTable):
+	case errors.Is(err, errNoSuchTable):
 		return nil, unseen("the server has no performance_schema.metadata_locks to show open transactions", "use MySQL 5.7 or MariaDB 10.5.2 or later")
 	case err != nil:
 		return nil, err
@@ -55,11 +55,6 @@ func findMySQLWriters(ctx context.Context, session *sql.Session) (writers, error
 }
 
 func isOn(setting string) bool { return setting != "0" && setting != "OFF" }
-
-func isMySQLError(err error, number uint16) bool {
-	driverErr, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && driverErr.Number == number
-}
 
 func (w mysqlWriters) isMariaDB() bool { return strings.Contains(w.version, "MariaDB") }
 
@@ -102,7 +97,7 @@ func (w mysqlWriters) countAppliers(ctx context.Context) (count int, denied bool
 		return 0, false, nil
 	}
 	err = w.session.Conn.QueryRowContext(ctx, mysqlAppliers).Scan(&count)
-	if isMySQLError(err, mysqlTableDenied) {
+	if errors.Is(err, errTableDenied) {
 		return 0, true, nil
 	}
 	return count, false, err
@@ -152,7 +147,7 @@ func (w mysqlWriters) lockHolders(readersToo bool) lister {
 // transactionsIfGranted lists nothing for a user who has only the grant on locks. limits reports that.
 func (w mysqlWriters) transactionsIfGranted(ctx context.Context) (poll.Writers, error) {
 	found, err := w.list(ctx, mysqlTransactions)
-	if isMySQLError(err, mysqlTableDenied) {
+	if errors.Is(err, errTableDenied) {
 		return nil, nil
 	}
 	return found, err
@@ -183,7 +178,7 @@ func (w mysqlWriters) limits(ctx context.Context, stamped bool) (limits []string
 	}
 	var recorded int // A server that records transactions has a row for each session that has run one.
 	err = w.session.Conn.QueryRowContext(ctx, "SELECT COUNT(*) FROM performance_schema.events_transactions_current").Scan(&recorded)
-	if err != nil && !isMySQLError(err, mysqlTableDenied) {
+	if err != nil && !errors.Is(err, errTableDenied) {
 		return nil, err
 	}
 	if recorded == 0 {
