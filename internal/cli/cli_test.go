@@ -122,7 +122,7 @@ output: {stdout: {}}
 func TestAComponentThatFailsForGoodEndsTheProcessWithCode1(t *testing.T) {
 	t.Parallel()
 	db := polltest.SQLite(t)
-	db.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY)")
+	db.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT)")
 	otherColumns := harness.File(t, "orders", `{"sluice_cursor":1,"columns":["at"],"after":[0]}`)
 	output, code := harness.Command(t, []string{"run", harness.File(t, "job.yaml", `
 shutdown_timeout: 1h

@@ -20,7 +20,7 @@ import (
 func TestEachStreamCommitsItsCursorWithItsOwnOutput(t *testing.T) {
 	t.Parallel()
 	kafka, db, dir := harness.FakeKafka(t), polltest.SQLite(t), t.TempDir()
-	db.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY)", "INSERT INTO t VALUES (1)")
+	db.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT)", "INSERT INTO t VALUES (1)")
 	out, cursors := kafka.Topic("out", 1), kafka.Topic("cursors", 1, "cleanup.policy=compact")
 	files := map[string]string{"a": "a.yaml", "b": "b.yml", "c": "deep/c.yaml", "d": "deep/er/d.yaml", "e": "e.v2.yaml", "f": "f.yaml"}
 	for name, file := range files {
@@ -94,7 +94,7 @@ processor_resources: [ {label: shut, try: [ {rules: {source: {inproc: never}}} ]
 func TestAFailureEndsTheProcessThoughItsStreamHasWorkLeft(t *testing.T) {
 	t.Parallel()
 	db, damaged := polltest.SQLite(t), harness.File(t, "orders", "no cursor")
-	db.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY)")
+	db.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT)")
 	r := harness.Run(t, fmt.Sprintf(`
 shutdown_timeout: 1h
 cache_resources: [ {label: disk, file: {directory: %q}} ]
