@@ -33,7 +33,7 @@ type result interface {
 
 // link holds a dialect's hooks for one connection. Any may be unset.
 type link struct {
-	mark string // This comment goes before each query, so that the query can be found on the server.
+	tag string // This comment goes before each query, so that the query can be found on the server.
 
 	abandon func(context.Context) // It stops a cancelled query on the server.
 	stale   func() bool           // It says whether the DSN now names another database than the one that is open.

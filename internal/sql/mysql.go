@@ -36,24 +36,24 @@ func (mysqlDialect) connector(dsn string) (driver.Connector, error) {
 // attach prepares a KILL QUERY, since MySQL keeps running a query after its client has disconnected.
 func (mysqlDialect) attach(ctx context.Context, db *sql.DB, conn *sql.Conn) (link, error) {
 	const queryInterrupted = 1317
-	mark := "/* sluice " + rand.Text() + " */ "
-	kill := func(ctx context.Context) { killMarked(ctx, db, mark) }
+	tag := "/* sluice " + rand.Text() + " */ "
+	kill := func(ctx context.Context) { killTagged(ctx, db, tag) }
 	return link{
-		mark: mark, abandon: kill, interrupt: kill, makeRoom: sortBufferGrower(conn),
+		tag: tag, abandon: kill, interrupt: kill, makeRoom: sortBufferGrower(conn),
 		wasInterrupted: func(err error) bool { return isMySQLError(err, queryInterrupted) },
 	}, settleMySQLSession(ctx, conn)
 }
 
-// killMarked stops the query that begins with mark, if it can. A connection id that was read earlier would not do:
+// killTagged stops the query that begins with tag, if it can. A connection id that was read earlier would not do:
 // behind a pooler or a load balancer, that id may be another client's by now.
-func killMarked(ctx context.Context, db *sql.DB, mark string) {
+func killTagged(ctx context.Context, db *sql.DB, tag string) {
 	tx, err := db.BeginTx(ctx, nil) // A transaction keeps both statements on one server.
 	if err != nil {
 		return
 	}
 	defer tx.Rollback() //nolint:errcheck // It has written nothing.
 	var id uint64
-	if tx.QueryRowContext(ctx, "SELECT id FROM information_schema.processlist WHERE INSTR(info, ?) = 1", mark).Scan(&id) == nil {
+	if tx.QueryRowContext(ctx, "SELECT id FROM information_schema.processlist WHERE INSTR(info, ?) = 1", tag).Scan(&id) == nil {
 		_, _ = tx.ExecContext(ctx, "KILL QUERY ?", id) // This fails if the query has already ended.
 	}
 }

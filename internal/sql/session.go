@@ -113,7 +113,7 @@ func (s *Session) Scan(ctx context.Context, text string, args []any, each func(*
 		return err
 	}
 	for {
-		err := s.dialect.query(ctx, s.Conn, s.mark+text, args, read)
+		err := s.dialect.query(ctx, s.Conn, s.tag+text, args, read)
 		switch {
 		case err == nil, interrupted && s.wasInterrupted(err):
 			return columns, nil

@@ -54,15 +54,15 @@ type server struct {
 	name    string
 }
 
-// otherServerMark is in the database's error for a confined statement that has reached another server.
-const otherServerMark = "sluice_other_server"
+// otherServerTag is in the database's error for a confined statement that has reached another server.
+const otherServerTag = "sluice_other_server"
 
 var errOtherServer = unseen("the statements of one poll reach more than one server, as after a failover or behind a proxy that balances reads",
 	"connect straight to the primary, or have the proxy send it all of this user's statements")
 
 // explainOtherServer replaces the database's error for a confined statement, and leaves any other.
 func explainOtherServer(err error) error {
-	if err != nil && strings.Contains(err.Error(), otherServerMark) {
+	if err != nil && strings.Contains(err.Error(), otherServerTag) {
 		return errOtherServer
 	}
 	return err

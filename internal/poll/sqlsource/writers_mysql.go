@@ -105,7 +105,7 @@ func (w mysqlWriters) countAppliers(ctx context.Context) (count int, denied bool
 
 // confine overflows a number, since SQL has no other way to fail. The error quotes the expression.
 func (w mysqlWriters) confine(s *statement) {
-	s.where("~0 + LENGTH(IF(" + w.nameSQL + " = " + s.bind(w.name) + ", '', '" + otherServerMark + "')) > 0")
+	s.where("~0 + LENGTH(IF(" + w.nameSQL + " = " + s.bind(w.name) + ", '', '" + otherServerTag + "')) > 0")
 }
 
 // lists has the locks twice. One list could miss a writer, since XA PREPARE and a backup's lock each swap one lock for another.

@@ -45,7 +45,7 @@ func findPostgresWriters(ctx context.Context, session *sql.Session) (writers, er
 
 // confine casts text to a number, since SQL has no other way to fail. The subquery runs once for the statement.
 func (w postgresWriters) confine(s *statement) {
-	s.where("(SELECT CASE WHEN " + w.nameSQL + " = " + s.bind(w.name) + " THEN '1' ELSE '" + otherServerMark + "' END::int = 1)")
+	s.where("(SELECT CASE WHEN " + w.nameSQL + " = " + s.bind(w.name) + " THEN '1' ELSE '" + otherServerTag + "' END::int = 1)")
 }
 
 // lists has the prepared transactions last. One that is being prepared enters that list before it leaves the other.

@@ -48,9 +48,9 @@ func main() {
 func run() error {
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer cancel()
-	for _, stage := range []func() []kind{standalone, poolers} {
+	for _, wave := range []func() []kind{standalone, poolers} {
 		var starting errgroup.Group
-		for _, k := range stage() {
+		for _, k := range wave() {
 			if os.Getenv(k.variable) != "" || !slices.Contains(strings.Split(*only, ","), k.name) {
 				continue
 			}
