@@ -20,7 +20,8 @@ type Consumer struct {
 	Subscription
 	Group, InstanceID string
 	Start             Start
-	AtLeastOnce       bool // offsets commit after the transaction that holds their results, and not in it
+	AtLeastOnce       bool    // offsets commit after the transaction that holds their results, and not in it
+	Output            *Output // the job's first, whose cluster has JobsTopic; nil if it has none, or that is not known
 	Log               telemetry.Logger
 	Meter             *telemetry.Meter
 
@@ -29,36 +30,26 @@ type Consumer struct {
 	lagging  map[string]struct{} // the topics whose lag has been reported
 }
 
-// Start is where a new group begins. The zero value is the earliest record.
-type Start struct {
-	latest bool
-	at     time.Time
+// TransactionalID gives that of the Output, by which the job is told from others. It is empty if there is no Output.
+func (c *Consumer) TransactionalID() string {
+	if c.Output == nil {
+		return ""
+	}
+	return c.Output.TransactionalID
 }
 
-// ParseStart reads earliest, latest or an RFC 3339 time.
-func ParseStart(text string) (Start, error) {
-	text = strings.TrimSpace(text)
-	switch strings.ToLower(text) {
-	case "earliest":
-		return Start{}, nil
-	case "latest":
-		return Start{latest: true}, nil
+// newMemory gives the job's part of JobsTopic, for a group on that cluster.
+func (c *Consumer) newMemory(cluster string) *memory {
+	conn := c.Connection
+	if c.Output != nil {
+		conn = c.Output.Connection
 	}
-	at, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		return Start{}, fmt.Errorf("%q is not earliest, latest or a time with its zone, such as 2026-03-01T00:00:00Z", text)
-	}
-	return Start{at: at}, nil
-}
-
-func (s Start) list(ctx context.Context, admin *kadm.Client, topics []string) (kadm.ListedOffsets, error) {
-	switch {
-	case s.latest:
-		return admin.ListCommittedOffsets(ctx, topics...)
-	case s.at.IsZero():
-		return admin.ListStartOffsets(ctx, topics...)
-	}
-	return admin.ListOffsetsAfterMilli(ctx, max(s.at.UnixMilli(), 0), topics...)
+	return newMemory(conn, func(jobsCluster string) string {
+		if jobsCluster == cluster {
+			return groupJob(c.Group, "")
+		}
+		return groupJob(c.Group, cluster)
+	}, c.Log)
 }
 
 // existing gives the subscribed topics that there are, and logs the named ones that there are not.
@@ -80,6 +71,22 @@ func (c *Consumer) existing(ctx context.Context, client *kgo.Client) (Metadata, 
 	}
 	maps.DeleteFunc(meta.Topics, func(name string, topic Topic) bool { return !c.Includes(name) || topic.Err != nil })
 	return meta, nil
+}
+
+// someExisting is existing for a caller that has nothing to do without a topic.
+func (c *Consumer) someExisting(ctx context.Context, client *kgo.Client) (Metadata, error) {
+	meta, err := c.existing(ctx, client)
+	if err == nil && len(meta.Topics) == 0 {
+		err = c.nothingToRead()
+	}
+	return meta, err
+}
+
+func (c *Consumer) nothingToRead() error {
+	if c.pattern != nil {
+		return fmt.Errorf("no topic on %s matches %s", c.Connection, c.pattern)
+	}
+	return fmt.Errorf("none of the topics %s can be read on %s", strings.Join(c.names, ", "), c.Connection)
 }
 
 func (c *Consumer) warnOnce(format string, args ...any) {

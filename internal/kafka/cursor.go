@@ -5,19 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"strings"
 
 	"github.com/cenkalti/backoff/v5"
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/telemetry"
 	"github.com/sluice/sluice/internal/txn"
 )
 
 // DefaultCursorTopic holds cursors, unless their config names another topic.
 const DefaultCursorTopic = "sluice.cursors"
+
+// ReplayPrefix begins the key of a replay's position. No label of a poll has a dot.
+const ReplayPrefix = "replay."
 
 // Cursor is a position that is kept in a compacted topic, where it commits with the results of what it has passed.
 type Cursor struct {
@@ -45,24 +47,39 @@ func (c Cursor) Load(ctx context.Context, conn Connection) ([]byte, error) {
 
 // read gives the committed cursor, and the offset at which its topic ends.
 func (c Cursor) read(ctx context.Context, client *kgo.Client) (cursor []byte, end int64, err error) {
-	peeker := peekerOn(client)
-	logs, err := peeker.settledLogs(ctx, c.Topic)
+	values, end, err := readCompacted(ctx, client, c.Topic, func(key string) bool { return key == c.Key })
+	return values[c.Key], end, err
+}
+
+func (c Cursor) newMemory(output *Output, log telemetry.Logger) *memory {
+	return newMemory(output.Connection, func(string) string { return cursorJob(c.Key) }, log)
+}
+
+// CheckNew is for a cursor that is not stored. It fails with a LostPosition if it has been.
+func (c Cursor) CheckNew(ctx context.Context, output *Output) error {
+	return c.checkNew(ctx, c.newMemory(output, output.Log), output)
+}
+
+func (c Cursor) checkNew(ctx context.Context, memory *memory, output *Output) error {
+	entries, err := memory.recall(ctx)
 	if err != nil {
-		return nil, 0, err
+		return err
 	}
-	log := logs[0]
-	for from := log.start; from < log.end; {
-		var records []*kgo.Record
-		if records, from, err = peeker.readSome(ctx, log, from, log.end); err != nil {
-			return nil, 0, err
-		}
-		for _, r := range records {
-			if string(r.Key) == c.Key {
-				cursor = r.Value
-			}
+	lost := &LostPosition{Remedy: "Say where the job goes on, with `sluice cursor set CONFIG earliest|latest|VALUE...`."}
+	if strings.HasPrefix(c.Key, ReplayPrefix) {
+		lost.Remedy = "Say which dead letters are left to replay, all or none, with `sluice cursor set --replay CONFIG earliest|latest`."
+	}
+	if _, stored := entries[c.Topic]; stored {
+		lost.Cause = fmt.Sprintf("the cursor %s was stored in topic %s, and is gone: the topic was deleted or emptied", c.Key, c.Topic)
+		return txn.Fatalf("%w", lost)
+	}
+	for topic, entry := range entries { // Another job may use the key in a topic of its own.
+		if entry.TransactionalID == output.TransactionalID {
+			lost.Cause = fmt.Sprintf("the cursor %s was stored in topic %s, and the job now looks for it in %s", c.Key, topic, c.Topic)
+			return txn.Fatalf("%w", lost)
 		}
 	}
-	return cursor, log.end, nil
+	return nil
 }
 
 // CheckCursorTopic says why an existing topic cannot hold cursors. Its settings may be hidden.
@@ -82,23 +99,8 @@ func AlterCommand(topic, setting string) string {
 	return fmt.Sprintf("kafka-configs.sh --bootstrap-server BROKER --alter --topic %s --add-config %s", topic, setting)
 }
 
-func (c Cursor) ensureTopic(ctx context.Context, client *kgo.Client) (meta Metadata, err error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	err = retryOn(ctx, kerr.UnknownTopicOrPartition, func() error {
-		if meta, err = ReadMetadata(ctx, client, []string{c.Topic}); err != nil {
-			return err
-		}
-		if topic := meta.Topics[c.Topic]; !topic.Missing() {
-			return cmp.Or(topic.Err, meta.ReadSettings(ctx, client))
-		}
-		// Its segments are small, since only closed ones are compacted and each start reads the whole topic.
-		settings := map[string]*string{"cleanup.policy": new("compact"), "segment.bytes": new("4194304")}
-		if _, err := kadm.NewClient(client).CreateTopic(ctx, 1, -1, settings, c.Topic); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-			return err
-		}
-		return kerr.UnknownTopicOrPartition
-	})
+func (c Cursor) ensureTopic(ctx context.Context, client *kgo.Client) (Metadata, error) {
+	meta, err := ensureCompacted(ctx, client, c.Topic)
 	if err != nil {
 		return meta, fmt.Errorf("cursor topic %s: %w", c.Topic, err)
 	}
@@ -112,7 +114,8 @@ func (c Cursor) ensureTopic(ctx context.Context, client *kgo.Client) (meta Metad
 // of the group that holds the cursor, so one that starts meanwhile cannot write over it.
 func (c Cursor) Move(ctx context.Context, output *Output, cursor []byte) (before []byte, err error) {
 	c.InstanceID = "" // Under a replica's own name, it would push that replica out.
-	sink := c.Sink(output, ReadsNothing, output.Log, nil).(*cursorSink)
+	sink := c.PollSink(output, output.Log, nil)
+	sink.moving = true
 	if err := sink.awaitEmptyGroup(ctx); err != nil {
 		return nil, err
 	}
@@ -136,13 +139,13 @@ func (c Cursor) Move(ctx context.Context, output *Output, cursor []byte) (before
 		err = lastErr
 	}
 	if was != nil {
-		err = fmt.Errorf("the commit was not confirmed, so see where the cursor is with `sluice cursor show`: %w", err)
+		err = unconfirmed(err)
 	}
 	return nil, err
 }
 
 // move commits a cursor in a session of its own. It first calls held with what is stored.
-func (s *cursorSink) move(ctx context.Context, cursor []byte, held func(record.Position)) error {
+func (s *CursorSink) move(ctx context.Context, cursor []byte, held func(record.Position)) error {
 	session, err := s.Open(ctx)
 	if err != nil {
 		return err
@@ -156,25 +159,11 @@ func (s *cursorSink) move(ctx context.Context, cursor []byte, held func(record.P
 	return session.Commit(ctx, record.Positions{{}: {Cursor: cursor}})
 }
 
-var errInUse = errors.New("the cursor is in use, and was not moved: stop every replica of the job first")
-
-func (s *cursorSink) awaitEmptyGroup(ctx context.Context) error {
+func (s *CursorSink) awaitEmptyGroup(ctx context.Context) error {
 	client, err := s.writer.output.dial(ctx)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	for inUse := false; ; inUse = true {
-		switch group, err := s.group.describe(ctx, client.Client); {
-		case inUse && ctx.Err() != nil:
-			return errInUse
-		case err != nil:
-			return fmt.Errorf("consumer group %s: %w", s.Group(), err)
-		case len(group.Members) == 0:
-			return nil
-		case !inUse:
-			s.group.log.Warnf("A poller holds the cursor. Waiting, since one that has just stopped may keep it for 10 s.")
-		}
-		time.Sleep(250 * time.Millisecond)
-	}
+	return s.group.awaitEmpty(ctx, client.Client)
 }

@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -11,26 +12,54 @@ import (
 	"github.com/sluice/sluice/internal/txn"
 )
 
-// cursorSink keeps the position of the zero partition as a Cursor. The replica to which the group gives the cursor topic
+// CursorSink keeps the position of the zero partition as a Cursor. The replica to which the group gives the cursor topic
 // owns that partition. The sessions of the others own nothing: they stand by.
-type cursorSink struct {
+type CursorSink struct {
 	Cursor
 	group      *group
 	writer     *writer
+	memory     *memory
 	standingBy bool
+	moving     bool // It serves Move, which is how a lost cursor is replaced.
 }
 
 // Sink gives the sink that commits the cursor with the results for output, for a job that reads those topics.
 func (c Cursor) Sink(output *Output, reads func(topic string) bool, log telemetry.Logger, meter *telemetry.Meter) txn.Sink {
-	return &cursorSink{
+	return c.newSink(output, reads, log, meter)
+}
+
+// PollSink is Sink for a poll, which reads no topic and may have to step aside.
+func (c Cursor) PollSink(output *Output, log telemetry.Logger, meter *telemetry.Meter) *CursorSink {
+	return c.newSink(output, ReadsNothing, log, meter)
+}
+
+func (c Cursor) newSink(output *Output, reads func(topic string) bool, log telemetry.Logger, meter *telemetry.Meter) *CursorSink {
+	return &CursorSink{
 		Cursor: c, group: newGroup(output.Connection, c.Group(), c.InstanceID, log, kgo.ConsumeTopics(c.Topic)),
-		writer: newWriter(output, func(topic string) bool { return topic == c.Topic || reads(topic) }, meter),
+		writer: newWriter(output, func(topic string) bool { return topic == c.Topic || reads(topic) }, meter), memory: c.newMemory(output, log),
 	}
 }
 
-func (s *cursorSink) Close(ctx context.Context) { s.group.close(ctx) }
+// Close implements txn.Sink.
+func (s *CursorSink) Close(ctx context.Context) {
+	s.group.close(ctx)
+	s.memory.close()
+}
 
-func (s *cursorSink) Open(ctx context.Context) (session txn.Session, err error) {
+// StepAside hands the cursor to another replica, if there is one. This replica gets it back only once each of the others
+// has stepped aside too, or has left. It is called while the source of a session is open.
+func (s *CursorSink) StepAside(ctx context.Context) {
+	described, err := s.group.describe(ctx, s.group.client)
+	if err != nil || len(described.Members) < 2 {
+		return // The caller asks again after its next failure.
+	}
+	s.group.log.Warnf("Handing the cursor %s to another replica, since this one cannot poll.", s.Key)
+	s.group.update(func() { s.group.badge.FailedAt = time.Now().UnixNano() })
+	s.group.client.ForceRebalance()
+}
+
+// Open implements txn.Sink.
+func (s *CursorSink) Open(ctx context.Context) (session txn.Session, err error) {
 	client, err := s.writer.output.dial(ctx)
 	if err != nil {
 		return nil, err
@@ -39,7 +68,7 @@ func (s *cursorSink) Open(ctx context.Context) (session txn.Session, err error) 
 	if err == nil {
 		session, err = s.group.openSession(ctx, client, s.writer, func(ctx context.Context, session *memberSession) (txn.Session, error) {
 			session.member.cluster = meta.Cluster
-			return &cursorSession{session, s.Cursor, meta.Topics[s.Topic].ID}, s.load(ctx, session, meta)
+			return &cursorSession{session, s, meta.Topics[s.Topic].ID}, s.load(ctx, session, meta)
 		})
 	}
 	if err != nil {
@@ -48,7 +77,7 @@ func (s *cursorSink) Open(ctx context.Context) (session txn.Session, err error) 
 	return session, err
 }
 
-func (s *cursorSink) load(ctx context.Context, session *memberSession, meta Metadata) error {
+func (s *CursorSink) load(ctx context.Context, session *memberSession, meta Metadata) error {
 	if len(session.assignment.partitions[s.Topic]) == 0 {
 		if !s.standingBy {
 			s.group.log.Infof("Standing by: another member of the group %s holds the cursor %s.", s.Group(), s.Key)
@@ -65,8 +94,17 @@ func (s *cursorSink) load(ctx context.Context, session *memberSession, meta Meta
 		return fmt.Errorf("reading cursor %s: %w", s.Key, err)
 	}
 	// A broker that is no longer the leader, and does not know it, would give an old cursor.
-	if last := offsets[record.Partition{Topic: s.Topic}]; last.TopicID == meta.Topics[s.Topic].ID && last.Offset > end {
+	if last := offsets[record.Partition{Topic: s.Topic}]; sameTopic(last.TopicID, meta.Topics[s.Topic].ID) && last.Offset > end {
 		return fmt.Errorf("cursor %s was committed at offset %d of %s, which a broker says ends at %d", s.Key, last.Offset-1, s.Topic, end)
+	}
+	switch {
+	case cursor != nil:
+		s.remember(ctx)
+	case !s.moving:
+		if err := s.checkNew(ctx, s.memory, s.writer.output); err != nil {
+			return err
+		}
+		s.group.log.Infof("This is the first start of the cursor %s: none is stored in topic %s.", s.Key, s.Topic)
 	}
 	if s.standingBy {
 		s.group.log.Infof("Taking the cursor %s over: this replica polls now.", s.Key)
@@ -75,9 +113,13 @@ func (s *cursorSink) load(ctx context.Context, session *memberSession, meta Meta
 	return nil
 }
 
+func (s *CursorSink) remember(ctx context.Context) {
+	s.memory.remember(ctx, map[string]started{s.Topic: {Version: startedVersion, TransactionalID: s.writer.output.TransactionalID}})
+}
+
 type cursorSession struct {
 	*memberSession
-	cursor  Cursor
+	sink    *CursorSink
 	topicID [16]byte
 }
 
@@ -87,12 +129,16 @@ func (s *cursorSession) Commit(ctx context.Context, positions record.Positions) 
 	if err := s.connect(ctx, s.output); err != nil {
 		return err
 	}
-	stored := []txn.Result{{Entry: record.Entry{Topic: s.cursor.Topic, Key: []byte(s.cursor.Key), Value: positions[record.Partition{}].Cursor}}}
+	stored := []txn.Result{{Entry: record.Entry{Topic: s.sink.Topic, Key: []byte(s.sink.Key), Value: positions[record.Partition{}].Cursor}}}
 	if err := s.producer.produce(ctx, stored, func() {}); err != nil {
 		return err
 	}
-	return s.producer.commit(ctx, func(ctx context.Context) error {
+	err := s.producer.commit(ctx, func(ctx context.Context) error {
 		fence := record.Position{Offset: stored[0].Entry.Offset + 1, LeaderEpoch: -1, TopicID: s.topicID}
-		return s.producer.addOffsets(ctx, s.member, record.Positions{{Topic: s.cursor.Topic}: fence})
+		return s.producer.addOffsets(ctx, s.member, record.Positions{{Topic: s.sink.Topic}: fence})
 	})
+	if err == nil {
+		s.sink.remember(ctx)
+	}
+	return err
 }

@@ -45,6 +45,7 @@ type group struct {
 	replacedAt time.Time
 
 	mu         sync.Mutex
+	badge      badge
 	assignment *assignment // nil between generations
 	err        error       // of the group's management, not yet reported
 	changed    chan struct{}
@@ -54,8 +55,14 @@ type group struct {
 func newGroup(conn Connection, name, instance string, log telemetry.Logger, subscription ...kgo.Opt) *group {
 	return &group{
 		conn: conn, name: name, instance: cmp.Or(instance, rand.Text()), stays: instance != "",
-		subscription: subscription, log: log, changed: make(chan struct{}, 1),
+		subscription: subscription, log: log, changed: make(chan struct{}, 1), badge: badge{Since: time.Now().UnixNano()},
 	}
+}
+
+func (g *group) worn() badge {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.badge
 }
 
 // join asks a seed that is known to answer first.
@@ -65,7 +72,7 @@ func (g *group) join(seed string) (err error) {
 	g.client, err = kgo.NewClient(g.conn.Options(append(slices.Clone(g.subscription),
 		kgo.SeedBrokers(append([]string{seed}, g.conn.Seeds...)...),
 		kgo.WithContext(ctx), kgo.ConsumerGroup(g.name), kgo.InstanceID(g.instance), kgo.DisableAutoCommit(),
-		kgo.Balancers(kgo.RoundRobinBalancer()), // eager, so that each generation has one assignment
+		kgo.Balancers(balancer{kgo.RoundRobinBalancer(), g.worn}),
 		kgo.SessionTimeout(sessionTimeout), kgo.RebalanceTimeout(sessionTimeout), kgo.HeartbeatInterval(heartbeatEvery),
 		kgo.MetadataMaxAge(discoverEvery), kgo.WithHooks(g),
 		kgo.OnPartitionsAssigned(g.assigned), kgo.OnPartitionsRevoked(g.revoked), kgo.OnPartitionsLost(g.revoked),
@@ -159,10 +166,7 @@ func (g *group) replaced(ctx context.Context) error {
 	}
 	g.disconnect()
 	g.replacedAt = time.Now()
-	select { // for any other late requests to land
-	case <-time.After(time.Second):
-	case <-ctx.Done():
-	}
+	_ = pause(ctx, time.Second) // for any other late requests to land
 	return fmt.Errorf("something else has joined group %s as %s", g.name, g.instance)
 }
 

@@ -3,14 +3,8 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sluice/sluice/internal/record"
@@ -22,6 +16,7 @@ type groupSink struct {
 	*Consumer
 	group  *group
 	writer *writer
+	memory *memory // nil until the cluster has answered
 
 	started   bool                // the group's first positions are committed
 	first     record.Positions    // those, while they are being committed
@@ -29,15 +24,22 @@ type groupSink struct {
 	announced string              // what the log last said is being read
 }
 
-// Sink gives the sink that commits the group's offsets with the results for output. With a nil output, it takes the
-// first that stages a result, and where none does, it commits the offsets alone.
-func (c *Consumer) Sink(output *Output) txn.Sink {
-	w := newWriter(output, c.Includes, c.Meter)
+// Sink gives the sink that commits the group's offsets with the results for Output. If that is nil, it takes the first
+// output that stages a result, and where none does, it commits the offsets alone.
+func (c *Consumer) Sink() txn.Sink {
+	w := newWriter(c.Output, c.Includes, c.Meter)
 	w.apart = c.AtLeastOnce
-	return &groupSink{Consumer: c, writer: w, topicIDs: map[string][16]byte{}, group: newGroup(c.Connection, c.Group, c.InstanceID, c.Log, c.options()...)}
+	g := newGroup(c.Connection, c.Group, c.InstanceID, c.Log, c.options()...)
+	g.badge.TransactionalID = c.TransactionalID()
+	return &groupSink{Consumer: c, writer: w, topicIDs: map[string][16]byte{}, group: g}
 }
 
-func (s *groupSink) Close(ctx context.Context) { s.group.close(ctx) }
+func (s *groupSink) Close(ctx context.Context) {
+	s.group.close(ctx)
+	if s.memory != nil {
+		s.memory.close()
+	}
+}
 
 func (s *groupSink) Open(ctx context.Context) (session txn.Session, err error) {
 	client, err := s.dial(ctx)
@@ -59,50 +61,30 @@ func (s *groupSink) prepare(ctx context.Context, client *kgo.Client) error {
 	if err != nil {
 		return err
 	}
+	if s.memory == nil {
+		s.memory = s.newMemory(meta.Cluster)
+	}
+	if s.group.client == nil {
+		if err := s.group.awaitNoRival(ctx, client); err != nil {
+			return err
+		}
+	}
 	if !s.started {
 		if err := s.commitFirst(ctx, client, meta); err != nil {
-			return fmt.Errorf("first positions of group %s: %w", s.Group, err)
+			return err
 		}
 		s.started = true
 	}
-	switch {
-	case len(meta.Topics) > 0:
-		return nil
-	case s.pattern != nil:
-		return fmt.Errorf("no topic on %s matches %s", s.Connection, s.pattern)
+	if len(meta.Topics) == 0 {
+		return s.nothingToRead()
 	}
-	return fmt.Errorf("none of the topics %s can be read on %s", strings.Join(s.names, ", "), s.Connection)
-}
-
-// commitFirst commits a new group's position in every partition, or "latest" would move on with each restart until
-// a record came. It does so before joining: the broker takes that only from an empty group, so a replica that starts
-// a moment later cannot overwrite the progress of another.
-func (s *groupSink) commitFirst(ctx context.Context, client *kgo.Client, meta Metadata) error {
-	if s.first == nil {
-		described, err := s.group.describe(ctx, client)
-		if err != nil || described.State != "Dead" || len(meta.Topics) == 0 {
-			return err
-		}
-		listed, err := s.Start.list(ctx, kadm.NewClient(client), slices.Collect(maps.Keys(meta.Topics)))
-		if err = cmp.Or(err, listed.Error()); err != nil {
-			return err
-		}
-		s.first = record.Positions{}
-		listed.Each(func(o kadm.ListedOffset) {
-			s.first[record.Partition{Topic: o.Topic, Index: o.Partition}] = record.Position{Offset: o.Offset, LeaderEpoch: -1, TopicID: meta.Topics[o.Topic].ID}
-		})
-	}
-	err := commitOffsets(ctx, client, member{cluster: meta.Cluster, group: s.Group}, s.first)
-	switch {
-	case errors.Is(err, kerr.UnknownMemberID), errors.Is(err, kerr.IllegalGeneration), errors.Is(err, kerr.RebalanceInProgress):
-		return nil // Another replica was first.
-	case errors.Is(err, kerr.UnknownTopicID), errors.Is(err, kerr.UnknownTopicOrPartition):
-		return nil // The topic has been deleted meanwhile.
-	}
-	return err
+	return nil
 }
 
 func (s *groupSink) load(ctx context.Context, session *memberSession) (txn.Session, error) {
+	if err := s.group.checkNoEarlierRival(ctx, session.client.Client); err != nil {
+		return nil, err
+	}
 	meta, err := s.existing(ctx, session.client.Client)
 	if err != nil {
 		return nil, err
@@ -121,11 +103,15 @@ func (s *groupSink) load(ctx context.Context, session *memberSession) (txn.Sessi
 		}
 	}
 	session.member.cluster = meta.Cluster
+	opened := &groupSession{memberSession: session, sink: s}
+	if err := opened.startUnread(ctx, meta); err != nil {
+		return nil, err
+	}
+	s.memory.remember(ctx, startedAt(session.positions))
 	if line := fmt.Sprintf("Reading %d partitions of %d topics as %s in group %s", len(session.positions), len(partitions), s.group.instance, s.Group); line != s.announced {
 		s.announced = line
 		s.Log.Infof("%s", line)
 	}
-	opened := &groupSession{memberSession: session, sink: s}
 	watching, stop := context.WithCancel(context.Background())
 	opened.stopWatching = stop
 	opened.watcher.Go(func() { opened.watchAssignment(watching, meta) })
@@ -139,7 +125,7 @@ func (s *groupSink) forgetRecreated(meta Metadata) error {
 		if id, known := s.topicIDs[name]; known && !sameTopic(id, topic.ID) {
 			recreated = append(recreated, name)
 		}
-		s.topicIDs[name] = topic.ID
+		s.topicIDs[name] = cmp.Or(topic.ID, s.topicIDs[name])
 	}
 	if len(recreated) == 0 {
 		return nil

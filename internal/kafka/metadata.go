@@ -20,6 +20,16 @@ type Metadata struct {
 	Topics  map[string]Topic
 }
 
+func (m Metadata) partitions() map[string][]int32 {
+	indexes := map[string][]int32{}
+	for name, topic := range m.Topics {
+		for _, partition := range topic.Partitions {
+			indexes[name] = append(indexes[name], partition.Partition)
+		}
+	}
+	return indexes
+}
+
 // Topic is what a broker says of one topic.
 type Topic struct {
 	Name       string

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -27,6 +29,12 @@ func markedTopic(text, cluster string) (id [16]byte, ok bool) {
 	decoded, err := hex.DecodeString(digits)
 	copy(id[:], decoded)
 	return id, ok && err == nil
+}
+
+// IsMarked says whether Sluice has committed the offset that this text is stored beside.
+func IsMarked(text, cluster string) bool {
+	_, marked := markedTopic(text, cluster)
+	return marked
 }
 
 // commitOffsets commits outside of a transaction. A member with no id stands for an empty group.
@@ -113,9 +121,24 @@ func byTopic(positions record.Positions) map[string][]record.Partition {
 	return topics
 }
 
-// stableOffsets reads the committed offsets of some partitions. While a transaction that may yet move one of them
-// is open, it fails with UNSTABLE_OFFSET_COMMIT. An offset with no mark is taken to be of the topic as it is now.
-func stableOffsets(ctx context.Context, client *kgo.Client, group string, partitions map[string][]int32, meta Metadata) (record.Positions, error) {
+// committedTopics gives the topics in which a group has an offset. It works whatever protocol the group's members speak.
+func committedTopics(ctx context.Context, client *kgo.Client, group string) (map[string]bool, error) {
+	offsets, err := kadm.NewClient(client).FetchOffsets(ctx, group)
+	if err = cmp.Or(err, offsets.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, fmt.Errorf("reading the offsets of group %s: %w", group, err)
+	}
+	topics := map[string]bool{}
+	offsets.Each(func(o kadm.OffsetResponse) {
+		if o.At >= 0 {
+			topics[o.Topic] = true
+		}
+	})
+	return topics, nil
+}
+
+// fetchOffsets reads the committed offsets of some partitions. With stable, it fails with UNSTABLE_OFFSET_COMMIT while a
+// transaction that may yet move one of them is open. An offset whose mark has no topic id is taken to be of the topic as it is now.
+func fetchOffsets(ctx context.Context, client *kgo.Client, group string, partitions map[string][]int32, meta Metadata, stable bool) (record.Positions, error) {
 	positions := record.Positions{}
 	if len(partitions) == 0 { // The request would ask for all of them.
 		return positions, nil
@@ -126,7 +149,7 @@ func stableOffsets(ctx context.Context, client *kgo.Client, group string, partit
 		asked.Topics = append(asked.Topics, kmsg.OffsetFetchRequestGroupTopic{Topic: topic, TopicID: meta.Topics[topic].ID, Partitions: slices.Clone(indexes)})
 	}
 	request := kmsg.NewPtrOffsetFetchRequest()
-	request.RequireStable, request.Groups = true, []kmsg.OffsetFetchRequestGroup{asked}
+	request.RequireStable, request.Groups = stable, []kmsg.OffsetFetchRequestGroup{asked}
 	response, err := request.RequestWith(ctx, client)
 	if err != nil {
 		return nil, err
@@ -138,7 +161,7 @@ func stableOffsets(ctx context.Context, client *kgo.Client, group string, partit
 				err = cmp.Or(err, kerr.ErrorForCode(p.ErrorCode))
 				at := record.Position{Offset: p.Offset, LeaderEpoch: p.LeaderEpoch, TopicID: meta.Topics[topic.Topic].ID}
 				if id, marked := markedTopic(*cmp.Or(p.Metadata, new("")), meta.Cluster); marked {
-					at.TopicID = id
+					at.TopicID = cmp.Or(id, at.TopicID)
 				}
 				positions[record.Partition{Topic: topic.Topic, Index: p.Partition}] = at
 			}

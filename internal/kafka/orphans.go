@@ -48,23 +48,11 @@ func (g *group) abortOrphans(ctx context.Context, client *kgo.Client, own bool) 
 	}
 }
 
-// describe gives a group that does not exist as Dead.
-func (g *group) describe(ctx context.Context, client *kgo.Client) (kadm.DescribedGroup, error) {
-	groups, err := kadm.NewClient(client).DescribeGroups(ctx, g.name)
-	if err != nil {
-		return kadm.DescribedGroup{}, err
-	}
-	if errors.Is(groups[g.name].Err, kerr.GroupIDNotFound) {
-		return kadm.DescribedGroup{State: "Dead"}, nil
-	}
-	return groups[g.name], groups[g.name].Err
-}
-
 // readBack gives the offsets of some partitions once no earlier transaction can move them any more.
 func (g *group) readBack(ctx context.Context, client *kgo.Client, partitions map[string][]int32, meta Metadata) (offsets record.Positions, err error) {
 	var aborted time.Time
 	err = retryOn(ctx, kerr.UnstableOffsetCommit, func() error {
-		offsets, err = stableOffsets(ctx, client, g.name, partitions, meta)
+		offsets, err = fetchOffsets(ctx, client, g.name, partitions, meta, true)
 		if errors.Is(err, kerr.UnstableOffsetCommit) && time.Since(aborted) > time.Second {
 			g.abortOrphans(ctx, client, true)
 			aborted = time.Now()

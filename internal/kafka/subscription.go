@@ -55,5 +55,6 @@ func (s Subscription) options() []kgo.Opt {
 	if s.pattern == nil {
 		return []kgo.Opt{kgo.ConsumeTopics(s.names...)}
 	}
-	return []kgo.Opt{kgo.ConsumeRegex(), kgo.ConsumeTopics(s.pattern.String()), kgo.ConsumeExcludeTopics("^__", "^"+regexp.QuoteMeta(DefaultCursorTopic)+"$")}
+	ours := "^(?:" + regexp.QuoteMeta(DefaultCursorTopic) + "|" + regexp.QuoteMeta(JobsTopic) + ")$"
+	return []kgo.Opt{kgo.ConsumeRegex(), kgo.ConsumeTopics(s.pattern.String()), kgo.ConsumeExcludeTopics("^__", ours)}
 }

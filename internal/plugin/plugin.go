@@ -74,7 +74,8 @@ func RegisterInput(d Declaration[Input]) {
 		}
 		return host.Coordinate("", func(output *kafka.Output) txn.Config {
 			consumer := settings.Consumer
-			return txn.Config{Job: consumer.Group, Source: consumer, Sink: consumer.Sink(output), Limits: settings.Limits, Log: consumer.Log, Meter: consumer.Meter}
+			consumer.Output = output
+			return txn.Config{Job: consumer.Group, Source: consumer, Sink: consumer.Sink(), Limits: settings.Limits, Log: consumer.Log, Meter: consumer.Meter}
 		}), nil
 	})
 	inputs[d.Name] = d.lenient()

@@ -96,11 +96,12 @@ func (p *Poll) start(h *Host) (_ service.BatchInput, err error) {
 	p.Eager = true
 	if p.Cursor.CommitWith != "" {
 		return closingInput{reader: reader, BatchInput: h.Coordinate(p.Cursor.CommitWith, func(output *kafka.Output) txn.Config {
+			sink := p.Cursor.PollSink(output, p.Log, p.Meter)
 			source := &cursor.Committed{
-				Reader: reader, Poller: p.Poller, Start: p.Cursor.Start, TransactionalID: output.TransactionalID,
+				Reader: reader, Poller: p.Poller, Start: p.Cursor.Start, TransactionalID: output.TransactionalID, StepAside: sink.StepAside,
 				Peek: func(ctx context.Context) ([]byte, error) { return p.Cursor.Load(ctx, output.Connection) },
 			}
-			return txn.Config{Job: p.Cursor.Key, Source: source, Sink: p.Cursor.Sink(output, kafka.ReadsNothing, p.Log, p.Meter), Log: p.Log, Meter: p.Meter}
+			return txn.Config{Job: p.Cursor.Key, Source: source, Sink: sink, Log: p.Log, Meter: p.Meter}
 		})}, nil
 	}
 	store, err := p.Cursor.Store(h.res)

@@ -115,7 +115,7 @@ func TestTheDoctorFindsFaultsInTopicsGroupsAndRules(t *testing.T) {
 			var offsets kadm.Offsets
 			offsets.AddOffset(j.in, 0, 99, -1)
 			require.NoError(j.t, j.Admin.CommitAllOffsets(j.t.Context(), j.Name, offsets))
-		}, "past the end", "--reset-offsets"},
+		}, "past the end", "sluice cursor set"},
 		"a stranger in the group": {func(j *job) {
 			stranger, err := kgo.NewClient(kgo.SeedBrokers(j.Brokers), kgo.ConsumerGroup(j.Name), kgo.ConsumeTopics(j.in), kgo.ClientID("stranger"))
 			require.NoError(j.t, err)

@@ -1,4 +1,4 @@
-// Package cursorcmd is `sluice cursor`, which shows and moves the cursor of a sql_poll input.
+// Package cursorcmd is `sluice cursor`, which shows and moves the position of a kafka_txn or sql_poll input.
 package cursorcmd
 
 import (
@@ -12,6 +12,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sluice/sluice/internal/cli/cmdutil"
+	"github.com/sluice/sluice/internal/job"
+	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/poll/cursor"
 )
 
@@ -25,21 +27,26 @@ func Command() *cli.Command {
 	}
 	return &cli.Command{
 		Name:  "cursor",
-		Usage: "Show or move the cursor of a sql_poll input",
+		Usage: "Show or move the offsets of a kafka_txn input, or the cursor of a sql_poll input",
 		Subcommands: []*cli.Command{{
 			Name:      "show",
-			Usage:     "Show the stored cursor of each input",
+			Usage:     "Show how far each input has read",
 			ArgsUsage: "CONFIG",
 			Flags:     flags(),
 			Action:    show,
 		}, {
 			Name:      "set",
-			Usage:     "Move a cursor, to read rows again or to pass them over",
-			ArgsUsage: "CONFIG earliest|latest|VALUE...",
-			Description: "The input goes on after the values, one for each cursor column, spelled as its rows show them. " +
+			Usage:     "Move an input, to read records again or to pass them over",
+			ArgsUsage: "CONFIG earliest|latest|TIME|TOPIC:PARTITION:OFFSET...|VALUE...",
+			Description: "A kafka_txn input goes on at the first record since an RFC 3339 time, or at an offset. " +
+				"Beside offsets, earliest, latest or a time applies to the other partitions. Stop the job before: a group that has members is not moved.\n\n" +
+				"A sql_poll input goes on after the values, one for each cursor column, spelled as its rows show them. " +
 				"The database checks them first. With commit_with, stop the job before: a cursor that is in use is not moved. " +
 				"The cursor then belongs to the config's transactional_id, which is how a renamed job takes it over.",
-			Flags:  flags(),
+			Flags: append(flags(),
+				&cli.BoolFlag{Name: "replay", Usage: "move the position of replays among the dead letters, to earliest or latest"},
+				&cli.StringFlag{Name: "cursor-topic", Value: kafka.DefaultCursorTopic, Usage: "with --replay, the `TOPIC` that holds that position"},
+			),
 			Action: set,
 		}},
 	}
@@ -54,27 +61,40 @@ func show(c *cli.Context) error {
 		return errors.New("show takes only a config; to pick an input, use --input")
 	}
 	for _, input := range inputs {
-		err := withTarget(c, j, input, func(ctx context.Context, t *target) error {
-			stored, err := t.load(ctx)
-			if err == nil {
-				fmt.Fprintf(c.App.Writer, "%s, in %s: %s\n", t.Label, t.where, t.describe(stored))
-			}
-			return err
-		})
-		if err != nil {
+		showOne := showCursor
+		if input.Consumer != nil {
+			showOne = showOffsets
+		}
+		if err := showOne(c, j, input); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func showCursor(c *cli.Context, j *job.Job, input *job.Input) error {
+	return withTarget(c, j, input, func(ctx context.Context, t *target) error {
+		stored, err := t.load(ctx)
+		if err == nil {
+			fmt.Fprintf(c.App.Writer, "%s, in %s: %s\n", t.Label, t.where, t.describe(stored))
+		}
+		return err
+	})
+}
+
 func set(c *cli.Context) error {
+	if c.Bool("replay") {
+		return setReplay(c)
+	}
 	j, inputs, err := inputsOf(c)
 	if err != nil {
 		return err
 	}
 	if len(inputs) > 1 {
 		return fmt.Errorf("%s has %d inputs with a cursor: pick one with --input", j.File, len(inputs))
+	}
+	if inputs[0].Consumer != nil {
+		return setOffsets(c, j, inputs[0])
 	}
 	return withTarget(c, j, inputs[0], func(ctx context.Context, t *target) error {
 		start, err := cursor.ParseStart(startOf(c.Args().Tail()), t.id.Columns)

@@ -30,7 +30,13 @@ func inputsOf(c *cli.Context) (*job.Job, []*job.Input, error) {
 	label := c.String("input")
 	var inputs []*job.Input
 	for _, input := range j.AllInputs {
-		if input.Poll == nil || label != "" && input.Label != label {
+		if label != "" && input.Label != label {
+			continue
+		}
+		if input.Consumer != nil {
+			inputs = append(inputs, input)
+		}
+		if input.Poll == nil {
 			continue
 		}
 		if err := input.Check("cursor"); err != nil { // A poll whose fields cannot be read would seem to have no cursor.
@@ -44,9 +50,9 @@ func inputsOf(c *cli.Context) (*job.Job, []*job.Input, error) {
 	case len(inputs) > 0:
 		return j, inputs, nil
 	case label != "":
-		return nil, nil, fmt.Errorf("%s has no sql_poll input with a cursor and the label %q", j.File, label)
+		return nil, nil, fmt.Errorf("%s has no kafka_txn input and no sql_poll input with a cursor and the label %q", j.File, label)
 	default:
-		return nil, nil, fmt.Errorf("%s has no sql_poll input with a cursor", j.File)
+		return nil, nil, fmt.Errorf("%s has no kafka_txn input and no sql_poll input with a cursor", j.File)
 	}
 }
 
@@ -109,7 +115,13 @@ func (t *target) inKafka(c *cli.Context, j *job.Job, act func() error) error {
 	}
 	output.Kafka.Log = service.NewLoggerFromSlog(cmdutil.Logger(c))
 	t.id.Job, t.where = output.Kafka.TransactionalID, "the topic "+place.Topic
-	t.load = func(ctx context.Context) ([]byte, error) { return place.Load(ctx, output.Kafka.Connection) }
+	t.load = func(ctx context.Context) ([]byte, error) {
+		stored, err := place.Load(ctx, output.Kafka.Connection)
+		if stored == nil && err == nil {
+			err = place.CheckNew(ctx, output.Kafka)
+		}
+		return stored, err
+	}
 	t.move = func(ctx context.Context, stored []byte) ([]byte, error) { return place.Move(ctx, output.Kafka, stored) }
 	return act()
 }

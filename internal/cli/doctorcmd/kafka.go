@@ -14,6 +14,9 @@ func (v *visit) checkKafka(ctx context.Context) {
 	var readers []reader
 	for _, input := range v.job.Inputs {
 		if input.Consumer != nil {
+			if len(v.job.Outputs) > 0 {
+				input.Consumer.Output = v.job.Outputs[0].Kafka
+			}
 			v.onCluster(ctx, input.Component, input.Consumer.Connection, func(ctx context.Context, c *cluster) {
 				readers = append(readers, v.checkInput(ctx, c, input))
 			})
@@ -40,6 +43,9 @@ func (v *visit) onCluster(ctx context.Context, component *job.Component, conn ka
 
 func (v *visit) checkInput(ctx context.Context, c *cluster, input *job.Input) reader {
 	r := c.checkReader(ctx, input.Consumer)
+	if r.Output == nil {
+		c.checkJobsTopic(ctx)
+	}
 	for _, topic := range r.readable {
 		if v.named != nil && !v.named(topic) {
 			v.report.Fault(fmt.Sprintf("no rule names source topic %s, so its records fail", topic),
@@ -69,9 +75,16 @@ func (v *visit) checkOutput(ctx context.Context, c *cluster, output *job.Output,
 		}
 	}
 	c.checkWriter(ctx, w)
+	remembers := slices.ContainsFunc(readers, func(r reader) bool { return r.Output == output.Kafka })
 	for _, input := range v.job.AllInputs {
 		if v.job.CommitsWith(input) == output && isSound(input.Component) {
-			c.checkCursor(ctx, input.Poll.Cursor.Cursor)
+			remembers = true
+			if c.checkCursor(ctx, input.Poll.Cursor.Cursor) {
+				c.checkStored(ctx, input.Poll.Cursor.Cursor, output.Kafka)
+			}
 		}
+	}
+	if remembers {
+		c.checkJobsTopic(ctx)
 	}
 }

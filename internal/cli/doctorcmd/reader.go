@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -49,7 +50,7 @@ func (c *cluster) checkReader(ctx context.Context, consumer *kafka.Consumer) rea
 	}
 	c.checkInternal(ctx, "__consumer_offsets", "offsets.topic.replication.factor", "no consumer group can form", c.brokerSettings(ctx))
 	if c.mayJoin(ctx, r.Group) {
-		c.checkGroup(ctx, r.Group, r.readable)
+		c.checkGroup(ctx, r)
 	}
 	return r
 }
@@ -70,27 +71,87 @@ func (c *cluster) mayJoin(ctx context.Context, group string) bool {
 	return false
 }
 
-func (c *cluster) checkGroup(ctx context.Context, group string, topics []string) {
-	// To ask for a group's coordinator would make a new cluster create its offsets topic.
+func (c *cluster) checkGroup(ctx context.Context, r reader) {
+	hasRun, err := c.hasRun(ctx, r.Consumer)
+	if !c.keepsPosition(err) {
+		return
+	}
+	var members []kadm.DescribedGroupMember
+	if c.mayExist(ctx, r.Group) {
+		described, err := kafka.DescribeGroup(ctx, c.client, r.Group)
+		if err != nil {
+			c.unchecked("group "+r.Group, err)
+			return
+		}
+		members = described.Members
+	}
+	if !hasRun && len(members) == 0 {
+		c.report.OK("group %s is new, so it begins at start_offset", r.Group)
+		return
+	}
+	for _, member := range members {
+		if rival := kafka.Rival(member, r.TransactionalID()); rival != "" {
+			c.report.Fault(fmt.Sprintf("group %s has %s, which takes partitions from the job", r.Group, rival), "Stop that consumer, or give the job a consumer_group of its own.")
+			break
+		}
+	}
+	lag, known := c.checkOffsets(ctx, r.Group, r.readable)
+	if known && (len(members) > 0 || c.standsStill(ctx, r.Group)) {
+		c.report.OK("group %s has %s, and is %s behind", r.Group, cmdutil.Count(len(members), "member"), cmdutil.Count(int(lag), "offset"))
+	}
+}
+
+// mayExist does not ask for the group's coordinator, which would make a new cluster create its offsets topic.
+func (c *cluster) mayExist(ctx context.Context, group string) bool {
 	listed, err := c.admin.ListGroups(ctx)
-	if _, exists := listed[group]; !exists && err == nil {
-		c.report.OK("group %s is new, so it begins at start_offset", group)
-		return
+	_, exists := listed[group]
+	return exists || err != nil
+}
+
+func (c *cluster) hasRun(ctx context.Context, consumer *kafka.Consumer) (bool, error) {
+	if !c.mayExist(ctx, consumer.Group) {
+		if remembered, err := consumer.IsRemembered(ctx, c.ID); err != nil || !remembered {
+			return false, err
+		}
 	}
-	described, err := c.admin.DescribeGroups(ctx, group)
-	if err := cmp.Or(err, described.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-		c.unchecked("group "+group, err)
-		return
+	return consumer.HasRun(ctx)
+}
+
+// watchOffsetsFor is a little longer than the interval at which Kafka's own clients commit by default.
+const watchOffsetsFor = 6 * time.Second
+
+// standsStill watches a group that has no members, unless Sluice has committed all its offsets. Flink, for one, commits
+// to a group without joining it, so only its offsets show that it still runs.
+func (c *cluster) standsStill(ctx context.Context, group string) bool {
+	first, err := c.admin.FetchOffsets(ctx, group)
+	foreign := false
+	first.Each(func(o kadm.OffsetResponse) { foreign = foreign || !kafka.IsMarked(o.Metadata, c.ID) })
+	period := watchOffsetsFor
+	if deadline, ok := ctx.Deadline(); ok {
+		period = min(period, time.Until(deadline)/2)
 	}
-	members := described[group].Members
-	// Every replica of Sluice has an instance id, its own or a random one.
-	if i := slices.IndexFunc(members, func(m kadm.DescribedGroupMember) bool { return m.InstanceID == nil }); i >= 0 {
-		c.report.Fault(fmt.Sprintf("group %s has a member that is not Sluice: client %q at %s, which takes partitions from the job", group, members[i].ClientID, members[i].ClientHost),
-			"Stop that consumer, or give the job a consumer_group of its own.")
+	for began := time.Now(); err == nil && foreign && time.Since(began) < period; {
+		time.Sleep(period / 20)
+		var now kadm.OffsetResponses
+		now, err = c.admin.FetchOffsets(ctx, group)
+		moved := false
+		now.Each(func(o kadm.OffsetResponse) {
+			was, _ := first.Lookup(o.Topic, o.Partition)
+			moved = moved || o.At != was.At && !kafka.IsMarked(o.Metadata, c.ID)
+		})
+		if moved {
+			c.report.Fault(fmt.Sprintf("group %s has no members, but its offsets move: another job still commits to it, and both would write the same records", group),
+				"Stop that job before you start this one, or give this one a consumer_group of its own.")
+			return false
+		}
 	}
-	if lag, known := c.checkOffsets(ctx, group, topics); known {
-		c.report.OK("group %s has %s, and is %s behind", group, cmdutil.Count(len(members), "member"), cmdutil.Count(int(lag), "offset"))
+	if err != nil {
+		c.unchecked("the offsets of group "+group, err)
+	} else if foreign {
+		c.report.Skip("another program has committed the offsets of group %s. They stood still for %s, which does not show a job that is idle or commits less often: make sure that it has stopped",
+			group, period.Round(time.Second))
 	}
+	return err == nil
 }
 
 func (c *cluster) checkOffsets(ctx context.Context, group string, topics []string) (lag int64, known bool) {
@@ -126,8 +187,7 @@ func (c *cluster) checkOffsets(ctx context.Context, group string, topics []strin
 	}
 	if len(past) > 0 {
 		c.report.Fault(fmt.Sprintf("group %s is past the end of %s, so the topic was recreated or has lost records", group, few(past)),
-			fmt.Sprintf("To read what is there, stop the job and run kafka-consumer-groups.sh --bootstrap-server BROKER --group %s "+
-				"--reset-offsets --to-earliest --execute --topic %s", group, past[0]))
+			"Stop the job, and say where it goes on with `sluice cursor set CONFIG TOPIC:PARTITION:OFFSET`. `sluice cursor show CONFIG` lists the ends.")
 	}
 	return lag, len(past) == 0
 }

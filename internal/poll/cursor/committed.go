@@ -14,10 +14,11 @@ import (
 // Each attempt runs the poller anew from the cursor that the sink holds.
 type Committed struct {
 	Reader          Reader
-	Poller          *poll.Poller // whose source is Reader
+	Poller          *poll.Poller // Each run gives it Reader as its source.
 	Start           Start
 	TransactionalID string                                // of the output; it is the Job of the cursor's Identity
 	Peek            func(context.Context) ([]byte, error) // gives the stored cursor, or nil, while another replica holds it
+	StepAside       func(context.Context)                 // offers the cursor to another replica, which may reach the database
 
 	resolved *Position // Start, kept so that `latest` does not move on while its commit fails
 }
@@ -41,8 +42,10 @@ func (c *Committed) Open(_ context.Context, from record.Positions) (txn.Reader, 
 			r.err = c.standBy(ctx)
 			return
 		}
+		source := &failing{Reader: c.Reader, run: ctx, stepAside: c.StepAside}
+		c.Poller.Source = source
 		if stored.Cursor == nil {
-			after, err = c.begin(ctx, r)
+			after, err = c.begin(ctx, source, r)
 		}
 		if err == nil {
 			c.Reader.Seek(after)
@@ -54,14 +57,14 @@ func (c *Committed) Open(_ context.Context, from record.Positions) (txn.Reader, 
 }
 
 // begin stores a new cursor before there is any row, or a restart would begin at a later `latest`.
-func (c *Committed) begin(ctx context.Context, r *rowReader) (Position, error) {
+func (c *Committed) begin(ctx context.Context, source Reader, r *rowReader) (Position, error) {
 	err := c.Poller.Retry(ctx, "finding where the cursor begins", func() error {
 		if c.resolved != nil {
 			return nil
 		}
 		ctx, cancel := context.WithTimeout(ctx, c.Poller.Timeout)
 		defer cancel()
-		after, err := c.Reader.Resolve(ctx, c.Start)
+		after, err := source.Resolve(ctx, c.Start)
 		if err == nil {
 			c.resolved = &after
 		}
