@@ -132,7 +132,7 @@ func TestATopicRecreatedWhileItsGroupVanishedIsReadFromItsStartOnce(t *testing.T
 	j.leave(sluice)
 	j.expire()
 	j.recreate("in", 2)
-	j.Kafka.Client = harness.KafkaAt(t, j.Brokers).Client // The old client knows the old topic.
+	j.Client = harness.KafkaAt(t, j.Brokers).Client // The old client knows the old topic.
 	j.feed(numbers(0, 5)...)
 	sluice = j.run()
 	j.expect(j.out, numbers(0, 5)...)

@@ -17,21 +17,23 @@ func (c *cluster) checkCursor(ctx context.Context, cursor kafka.Cursor) (fit boo
 	const role = "cursor topic"
 	c.checkInternal(ctx, "__consumer_offsets", "offsets.topic.replication.factor", "no consumer group can form", c.brokerSettings(ctx))
 	c.mayJoin(ctx, cursor.Group())
-	for _, t := range c.describe(ctx, cursor.Topic) {
-		if t.Missing() {
-			return c.mayCreateCursorTopic(ctx, t.Name)
-		}
-		if !c.writable(ctx, role, t, false) || !c.usable(role, t, kadm.OpRead) {
-			return false
-		}
-		if fault, remedy := kafka.CheckCursorTopic(t); fault != "" {
-			c.report.Fault(fault, remedy)
-			return false
-		}
-		c.report.OK("%s %s can be read and written", role, t.Name)
-		return true
+	described := c.describe(ctx, cursor.Topic)
+	if len(described) == 0 {
+		return false
 	}
-	return false
+	t := described[0]
+	if t.Missing() {
+		return c.mayCreateCursorTopic(ctx, t.Name)
+	}
+	if !c.writable(ctx, role, t, false) || !c.usable(role, t, kadm.OpRead) {
+		return false
+	}
+	if fault, remedy := kafka.CheckCursorTopic(t); fault != "" {
+		c.report.Fault(fault, remedy)
+		return false
+	}
+	c.report.OK("%s %s can be read and written", role, t.Name)
+	return true
 }
 
 func (c *cluster) mayCreateCursorTopic(ctx context.Context, topic string) bool {
