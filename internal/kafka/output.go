@@ -71,7 +71,7 @@ func (o *Output) CheckTopic(topic string, deadLetter bool, reads func(topic stri
 }
 
 func isInternal(topic string) bool {
-	return strings.HasPrefix(topic, "__") || topic == DefaultCursorTopic
+	return strings.HasPrefix(topic, "__") || topic == DefaultCursorTopic || topic == JobsTopic
 }
 
 // ReadsNothing is for a job that reads no topic on the output's cluster.

@@ -98,7 +98,7 @@ func (f *fetcher) outOfRange(partition record.Partition) error {
 	case f.isGone(partition.Topic, meta):
 		return fmt.Errorf("source topic %s has been deleted or recreated", partition.Topic)
 	case at > end.Offset:
-		return txn.Fatalf("group %s is at offset %d of %s, which ends at %d: the topic has lost records or was recreated. Reset the group's offset to where reading should go on",
+		return txn.Fatalf("group %s is at offset %d of %s, which ends at %d: the topic has lost records or was recreated. Say where reading goes on, with `sluice cursor set`",
 			f.consumer.Group, at, partition, end.Offset)
 	case at >= start.Offset || at == unread:
 		return fmt.Errorf("offset %d of %s was out of range for a moment", at, partition)

@@ -57,7 +57,9 @@ func TestAHealthyClusterReadsThus(t *testing.T) {
   ok       transactions can run under ids that begin with etl
   ok       out, dead can be written
 0 faults, 0 warnings.`, examine(t, func(c *cluster) {
-		c.checkReader(t.Context(), consumer(t, "i.", true))
+		input := consumer(t, "i.", true)
+		input.Seeds = []string{seed}
+		c.checkReader(t.Context(), input)
 		c.checkWriter(t.Context(), soundWriter())
 	}, seed))
 }

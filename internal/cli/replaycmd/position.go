@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/sluice/sluice/internal/kafka"
 )
@@ -40,10 +41,28 @@ func (p position) bytes() []byte {
 
 func keyOf(e kafka.Extent) string { return fmt.Sprintf("%s:%d:%s", e.Topic, e.Partition, e.TopicID) }
 
-func (p position) next(e kafka.Extent) int64 { return max(p.Next[keyOf(e)], e.Start) }
+// topicIDIn gives the topic id in a key, and false if the key is of another partition than e.
+func topicIDIn(key string, e kafka.Extent) (string, bool) {
+	return strings.CutPrefix(key, fmt.Sprintf("%s:%d:", e.Topic, e.Partition))
+}
+
+func (p position) next(e kafka.Extent) int64 {
+	// A broker that is too old to know topic ids gives zeros, which do not tell one topic from another.
+	next, unknown := max(p.Next[keyOf(e)], e.Start), strings.Repeat("0", len(e.TopicID))
+	for key, offset := range p.Next {
+		if id, ok := topicIDIn(key, e); ok && (id == unknown || e.TopicID == unknown) && offset <= e.End {
+			next = max(next, offset)
+		}
+	}
+	return next
+}
 
 func (p position) movedTo(e kafka.Extent, next int64, taken, skipped int) position {
 	p.Next = maps.Clone(p.Next)
+	maps.DeleteFunc(p.Next, func(key string, _ int64) bool {
+		_, superseded := topicIDIn(key, e)
+		return superseded
+	})
 	p.Next[keyOf(e)] = next
 	p.Taken += int64(taken)
 	p.Skipped += int64(skipped)

@@ -57,7 +57,7 @@ func newReplay(j *job.Job, cursorTopic string, dryRun bool, log telemetry.Logger
 		return nil, fmt.Errorf("%s: a dry run cannot keep this output from writing; try a config without it", output)
 	}
 	err := r.readInput(j.OnlyInput())
-	r.cursor = kafka.Cursor{Topic: cursorTopic, Key: "replay." + r.name}
+	r.cursor = kafka.Cursor{Topic: cursorTopic, Key: kafka.ReplayPrefix + r.name}
 	return r, err
 }
 
