@@ -39,7 +39,7 @@ func (l DeadLetter) Entry(now time.Time) Entry {
 	if !original.Timestamp.IsZero() {
 		millis = original.Timestamp.UnixMilli()
 	}
-	headers := append(ownHeaders(original, len(letterHeaders)),
+	headers := append(slices.Grow(slices.Clone(original.Headers), len(letterHeaders)),
 		Header{Key: headerError, Value: capped(l.Cause, maxErrorBytes)},
 		Header{Key: headerRule, Value: capped(l.Rule, maxRuleBytes)},
 		Header{Key: headerTopic, Value: []byte(original.Topic)},
@@ -66,15 +66,23 @@ func ReadDeadLetter(e *Entry) (DeadLetter, error) {
 	}
 	original := &Entry{
 		Topic: values[headerTopic], Partition: int32(numbers[0]), Offset: numbers[1], Timestamp: time.UnixMilli(numbers[2]),
-		Key: e.Key, Value: e.Value, Headers: ownHeaders(e, 0),
+		Key: e.Key, Value: e.Value, Headers: ownHeaders(e),
 	}
 	return DeadLetter{original, values[headerError], values[headerRule], values[headerJob]}, nil
 }
 
-// ownHeaders leaves out the headers of an earlier dead letter, so that they do not pile up.
-func ownHeaders(e *Entry, room int) []Header {
-	headers := append(make([]Header, 0, len(e.Headers)+room), e.Headers...)
-	return slices.DeleteFunc(headers, func(h Header) bool { return slices.Contains(letterHeaders, h.Key) })
+// ownHeaders leaves out the last header of each name that a letter adds. Any before it is the record's own.
+func ownHeaders(letter *Entry) []Header {
+	headers := slices.Clone(letter.Headers)
+	for _, name := range letterHeaders {
+		for i, header := range slices.Backward(headers) {
+			if header.Key == name {
+				headers = slices.Delete(headers, i, i+1)
+				break
+			}
+		}
+	}
+	return headers
 }
 
 func capped(text string, limit int) []byte {
