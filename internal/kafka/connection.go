@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -88,8 +89,9 @@ func (c Connection) String() string { return strings.Join(slices.Sorted(slices.V
 // dialed is a client that lives for one attempt.
 type dialed struct {
 	*kgo.Client
-	seed   string
-	hangUp context.CancelFunc
+	seed     string
+	versions []kmsg.ApiVersionsResponseApiKey // that the seed knows
+	hangUp   context.CancelFunc
 }
 
 // Close cancels the client first, so that it does not wait for brokers that may not answer.
@@ -110,20 +112,26 @@ func (c Connection) dial(ctx context.Context, more ...kgo.Opt) (client *dialed, 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	type answer struct {
-		seed string
-		err  error
+		seed     string
+		response *kmsg.ApiVersionsResponse
+		err      error
 	}
 	answers := make(chan answer, len(c.Seeds))
 	for i, seed := range client.SeedBrokers() {
 		go func() {
-			_, err := seed.Request(ctx, kmsg.NewPtrApiVersionsRequest())
-			answers <- answer{c.Seeds[i], err}
+			request := kmsg.NewPtrApiVersionsRequest()
+			request.ClientSoftwareName, request.ClientSoftwareVersion = "sluice", "1" // A broker lists nothing to a client without them.
+			response, err := request.RequestWith(ctx, seed)
+			if err == nil {
+				err = kerr.ErrorForCode(response.ErrorCode)
+			}
+			answers <- answer{c.Seeds[i], response, err}
 		}()
 	}
 	for range c.Seeds {
 		a := <-answers
 		if a.err == nil {
-			client.seed = a.seed
+			client.seed, client.versions = a.seed, a.response.ApiKeys
 			return client, client.UpdateSeedBrokers(a.seed)
 		}
 		err = cmp.Or(err, a.err)

@@ -11,7 +11,7 @@ import (
 
 // describe gives the limits of each of the topics. With create, it first creates those that are missing. Where the
 // settings of a topic are hidden, what it rejects is found by isolate.
-func (p *producer) describe(ctx context.Context, names []string, create bool) ([]limits, error) {
+func (p *producer) describe(ctx context.Context, names []string, create bool, takesLetters map[string]bool) ([]limits, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	meta, err := ReadMetadata(ctx, p.client.Client, names)
@@ -35,12 +35,26 @@ func (p *producer) describe(ctx context.Context, names []string, create bool) ([
 			return nil, fmt.Errorf("topic %s: %w", name, topic.Err)
 		default:
 			found[i] = p.limitsOf(topic)
-			if told, _ := p.batchLimits.LoadOrStore(name, found[i].maxBytes); told != found[i].maxBytes {
-				return nil, fmt.Errorf("max.message.bytes of topic %s has changed, which takes a new producer", name)
+			if err := p.setBatchLimit(name, found[i].maxBytes, takesLetters[name]); err != nil {
+				return nil, err
 			}
 		}
 	}
 	return found, nil
+}
+
+func (p *producer) setBatchLimit(topic string, maxBytes int, takesLetters bool) error {
+	clientLimit := maxBytes
+	if takesLetters {
+		if p.letterTopic(topic) == nil {
+			p.letterTopics = append(p.letterTopics, &letterTopic{name: topic})
+		}
+		p.letterTopic(topic).maxBytes, clientLimit = maxBytes, MaxRecordBytes
+	}
+	if told, _ := p.batchLimits.LoadOrStore(topic, clientLimit); told != clientLimit {
+		return fmt.Errorf("max.message.bytes of topic %s has changed, which takes a new producer", topic)
+	}
+	return nil
 }
 
 // createMissing creates topics with the broker's defaults, and waits until they show.
@@ -69,9 +83,11 @@ func (p *producer) createMissing(ctx context.Context, names []string, meta Metad
 				return kerr.UnknownTopicOrPartition
 			case errors.Is(outcome.Err, kerr.TopicAuthorizationFailed):
 				meta.Topics[name] = Topic{Err: outcome.Err}
-			case kerr.IsRetriable(outcome.Err):
+			case errors.Is(outcome.Err, kerr.InvalidTopicException), errors.Is(outcome.Err, kerr.PolicyViolation):
+				// It stays missing: its name collides with another, or a policy forbids it.
+			default: // The cluster is at fault, as when too few brokers are up, so no record fails.
 				return fmt.Errorf("creating topic %s: %w", name, outcome.Err)
-			} // Otherwise it stays missing: its name collides with another, or a policy forbids it
+			}
 		}
 		return nil
 	})

@@ -40,18 +40,26 @@ type fetcher struct {
 
 	mu        sync.Mutex
 	committed map[record.Partition]int64
+	lost      map[record.Partition]lostOffsets // counted once a commit has passed them, since until then each attempt finds them again
 }
+
+type lostOffsets struct{ count, end int64 }
 
 type fetched struct {
 	partition record.Partition
 	records   []*kgo.Record
 	behind    bool
+	skipTo    *record.Position // in place of records
 }
 
 // Open implements txn.Source.
 func (c *Consumer) Open(ctx context.Context, from record.Positions) (_ txn.Reader, err error) {
-	f := &fetcher{consumer: c, budget: newFetchBudget(), next: map[record.Partition]int64{}}
-	if f.client, err = c.dial(ctx, f.budget.options()...); err != nil {
+	f := &fetcher{consumer: c, budget: newFetchBudget(), next: map[record.Partition]int64{}, lost: map[record.Partition]lostOffsets{}}
+	options := append(f.budget.options(),
+		kgo.WithHooks(throttleLog{c.Log, &c.throttle, "Reading"}),
+		kgo.MetadataMinAge(time.Second), // While a partition has no leader, the client asks this often.
+	)
+	if f.client, err = c.dial(ctx, options...); err != nil {
 		return nil, err
 	}
 	if f.meta, err = c.existing(ctx, f.client.Client); err == nil {
@@ -116,9 +124,13 @@ func (f *fetcher) Read(ctx context.Context, limit int) (txn.Chunk, error) {
 	first := f.fetched[0]
 	f.fetched[0] = fetched{}
 	f.fetched = f.fetched[1:]
+	if first.skipTo != nil {
+		return txn.Chunk{Partition: first.partition, Behind: len(f.fetched) > 0, After: func(int) record.Position { return *first.skipTo }}, nil
+	}
 	n := 0
 	for size := 0; n < min(limit, len(first.records)) && size < chunkBytes; n++ {
 		size += len(first.records[n].Value)
+		mendTimestamp(first.records[n])
 	}
 	records := first.records[:n]
 	if first.records = first.records[n:]; len(first.records) > 0 {
@@ -154,7 +166,7 @@ func (f *fetcher) poll(ctx context.Context) (err error) {
 		if len(p.Records) > 0 {
 			partition := record.Partition{Topic: p.Topic, Index: p.Partition}
 			f.next[partition] = p.Records[len(p.Records)-1].Offset + 1
-			f.fetched = append(f.fetched, fetched{partition, p.Records, f.next[partition] < p.LastStableOffset})
+			f.fetched = append(f.fetched, fetched{partition: partition, records: p.Records, behind: f.next[partition] < p.LastStableOffset})
 		}
 		if p.Err != nil && p.Topic != "" {
 			faults = append(faults, kgo.FetchError{Topic: p.Topic, Partition: p.Partition, Err: p.Err})
@@ -200,6 +212,10 @@ func (f *fetcher) Committed(positions record.Positions) {
 	defer f.mu.Unlock()
 	for partition, at := range positions {
 		f.committed[partition] = at.Offset
+		if lost, pending := f.lost[partition]; pending && at.Offset >= lost.end {
+			f.consumer.Meter.Observe(skipped, lost.count, partition.Topic)
+			delete(f.lost, partition)
+		}
 	}
 }
 

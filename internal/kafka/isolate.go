@@ -13,10 +13,11 @@ import (
 	"github.com/sluice/sluice/internal/txn"
 )
 
-// isRejection says whether an error is about a record itself, so that no retry can help.
+// isRejection says whether an error is about a record itself, so that no retry can help. POLICY_VIOLATION is not:
+// Event Hubs throttles with it.
 func isRejection(err error) bool {
 	return slices.ContainsFunc([]error{
-		kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.PolicyViolation,
+		kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp,
 	}, func(rejection error) bool { return errors.Is(err, rejection) })
 }
 
@@ -49,9 +50,11 @@ func (s *search) among(ctx context.Context, suspects []*txn.Result) error {
 	}
 	var rejection error // the client calls promises one at a time, and before Flush returns
 	for _, suspect := range suspects {
-		s.client.Produce(ctx, new(suspect.Entry), func(_ *kgo.Record, err error) { rejection = cmp.Or(rejection, err) })
+		if err := s.offer(ctx, new(suspect.Entry), func(_ *kgo.Record, err error) { rejection = cmp.Or(rejection, err) }); err != nil {
+			return err
+		}
 	}
-	if err := s.client.Flush(ctx); err != nil {
+	if err := s.sendBuffered(ctx); err != nil {
 		return err
 	}
 	if !isRejection(rejection) {

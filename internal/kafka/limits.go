@@ -24,8 +24,9 @@ const (
 // limits is what a topic accepts. Knowing it spares an abort for each record that the broker would reject.
 type limits struct {
 	missing, denied bool
-	maxBytes        int  // of a record with its framing
-	guessed         bool // maxBytes is a guess, since the topic's settings are hidden
+	maxBytes        int           // of a record with its framing
+	guessed         bool          // maxBytes is a guess, since the topic's settings are hidden
+	letters         squeezedSizes // set for dead letters, to which maxBytes applies after compression
 	compacted       bool
 	maxAge, maxLead time.Duration // how far a timestamp may lie before and after now; 0 is any distance
 }
@@ -66,13 +67,36 @@ func (o *Output) guessLower(topic string) {
 	o.Log.Warnf("Topic %s refused a batch as too large. Unless its limit can be read (grant DescribeConfigs), it is taken to be %d bytes", topic, limit)
 }
 
-func (l *limits) check(e *record.Entry, now time.Time) *txn.Rejection {
-	if size := record.Size(e) + recordFraming + len(e.Headers)*headerFraming; size > l.maxBytes {
-		limit := "takes %d (max.message.bytes)"
-		if l.guessed {
-			limit = "is assumed to take %d: grant DescribeConfigs on it, so that its true limit can be read"
+// framedSize gives the most that a batch of one entry takes, before compression.
+func framedSize(e *record.Entry) int {
+	return record.Size(e) + recordFraming + len(e.Headers)*headerFraming
+}
+
+func (l *limits) checkSize(e *record.Entry) *txn.Rejection {
+	size := framedSize(e)
+	switch {
+	case size <= l.maxBytes:
+		return nil
+	case l.letters == nil:
+	case size > MaxRecordBytes:
+		return txn.Rejectf("too_large", "the record is too large: %d bytes, where Sluice writes %d at most", size, MaxRecordBytes)
+	case l.guessed: // A partition would wait on a guess, so the broker decides.
+		return nil
+	default:
+		if size = l.letters.of(e, l.maxBytes); size <= l.maxBytes {
+			return nil
 		}
-		return txn.Rejectf("too_large", "the record is too large: %d bytes, where topic %s "+limit, size, e.Topic, l.maxBytes)
+	}
+	limit := "takes %d (max.message.bytes)"
+	if l.guessed {
+		limit = "is assumed to take %d: grant DescribeConfigs on it, so that its true limit can be read"
+	}
+	return txn.Rejectf("too_large", "the record is too large: %d bytes, where topic %s "+limit, size, e.Topic, l.maxBytes)
+}
+
+func (l *limits) check(e *record.Entry, now time.Time) *txn.Rejection {
+	if rejection := l.checkSize(e); rejection != nil {
+		return rejection
 	}
 	switch {
 	case l.compacted && e.Key == nil:

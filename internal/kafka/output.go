@@ -22,14 +22,16 @@ type Output struct {
 	DeadLetterTopic string   // empty makes a partition wait at a failed record
 	AllowedTopics   []string // globs; with none, any topic is allowed
 	CreateTopics    bool
-	Compression     kgo.Opt // one of Compressions
+	Compression     kgo.Compressor // one of Compressions
 	Linger          time.Duration
 	MaxBatchBytes   int           // whatever a topic allows
 	Timeout         time.Duration // of a transaction
+	CommitInterval  time.Duration // the least time between commits
 	Log             telemetry.Logger
 	Meter           *telemetry.Meter
 
-	guesses sync.Map // topic → int, the size limit assumed of a topic whose settings are hidden
+	throttleLines telemetry.Throttle
+	guesses       sync.Map // topic → int, the size limit assumed of a topic whose settings are hidden
 }
 
 var errNoDeadLetterTopic = errors.New("the output has no dead_letter_topic")

@@ -11,9 +11,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-)
 
-const peekFetchBytes = 4 << 20
+	"github.com/sluice/sluice/internal/record"
+)
 
 // Peeker reads committed records without a group, so it moves no offset and disturbs no consumer.
 type Peeker struct {
@@ -41,25 +41,6 @@ func (p *Peeker) Topics(ctx context.Context) ([]string, error) {
 	return topics.Names(), err
 }
 
-// Last gives up to n of a topic's newest committed records, oldest first.
-func (p *Peeker) Last(ctx context.Context, topic string, n int) ([]*kgo.Record, error) {
-	logs, err := p.logs(ctx, topic)
-	if err != nil {
-		return nil, err
-	}
-	var last []*kgo.Record
-	for _, log := range logs {
-		records, err := p.lastOf(ctx, log, n)
-		if err != nil {
-			return nil, err
-		}
-		last = append(last, records...)
-		slices.SortStableFunc(last, func(a, b *kgo.Record) int { return a.Timestamp.Compare(b.Timestamp) })
-		last = last[max(len(last)-n, 0):]
-	}
-	return last, nil
-}
-
 // At gives the committed record at an offset.
 func (p *Peeker) At(ctx context.Context, topic string, partition int32, offset int64) (*kgo.Record, error) {
 	log, err := p.log(ctx, topic, partition)
@@ -69,14 +50,14 @@ func (p *Peeker) At(ctx context.Context, topic string, partition int32, offset i
 	if offset < log.start || offset >= log.end {
 		return nil, fmt.Errorf("%s:%d has no offset %d: its committed records start at %d and end before %d", topic, partition, offset, log.start, log.end)
 	}
-	records, err := p.read(ctx, log, offset, offset+1)
-	if err != nil {
+	var found *kgo.Record
+	if err := p.scan(ctx, log, offset, offset+1, func(r *kgo.Record) { found = r }); err != nil {
 		return nil, err
 	}
-	if len(records) == 0 {
+	if found == nil {
 		return nil, fmt.Errorf("%s:%d:%d is not a committed record: it was aborted or compacted away, or marks the end of a transaction", topic, partition, offset)
 	}
-	return records[0], nil
+	return record.Detach(found), nil
 }
 
 // partitionLog is a partition whose committed records lie at start and after, and before end.
@@ -115,19 +96,6 @@ func (p *Peeker) logs(ctx context.Context, topic string) ([]partitionLog, error)
 	return logs, nil
 }
 
-// lastOf reads backwards in growing steps, since markers, aborts and compaction leave offsets without a record.
-func (p *Peeker) lastOf(ctx context.Context, log partitionLog, n int) ([]*kgo.Record, error) {
-	var last []*kgo.Record
-	for end, step := log.end, int64(n); end > log.start && len(last) < n; end, step = end-step, step*2 {
-		earlier, err := p.read(ctx, log, max(end-step, log.start), end)
-		if err != nil {
-			return nil, err
-		}
-		last = append(earlier, last...)
-	}
-	return last[max(len(last)-n, 0):], nil
-}
-
 // settledLogs waits for the transactions that are open now, so that the logs hold all that has been committed.
 func (p *Peeker) settledLogs(ctx context.Context, topic string) (logs []partitionLog, err error) {
 	written, err := p.admin.ListEndOffsets(ctx, topic)
@@ -145,13 +113,16 @@ func (p *Peeker) settledLogs(ctx context.Context, topic string) (logs []partitio
 	return logs, err
 }
 
-func (p *Peeker) read(ctx context.Context, log partitionLog, from, end int64) (records []*kgo.Record, err error) {
+// scan shows visit each committed record in a range. It holds only one fetch at a time.
+func (p *Peeker) scan(ctx context.Context, log partitionLog, from, end int64, visit func(*kgo.Record)) (err error) {
 	for from < end && err == nil {
 		var some []*kgo.Record
 		some, from, err = p.readSome(ctx, log, from, end)
-		records = append(records, some...)
+		for _, r := range some {
+			visit(r)
+		}
 	}
-	return records, err
+	return err
 }
 
 // readSome sends its own fetch: a consumer cannot tell that it has reached an end that lies behind aborted records.
@@ -168,7 +139,7 @@ func (p *Peeker) readSome(ctx context.Context, log partitionLog, from, end int64
 
 func (p *Peeker) fetch(ctx context.Context, log partitionLog, from int64) (_ []*kgo.Record, next int64, _ error) {
 	partition := kmsg.NewFetchRequestTopicPartition()
-	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = log.Partition, from, peekFetchBytes
+	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = log.Partition, from, fetchBytes
 	request := kmsg.NewPtrFetchRequest()
 	request.IsolationLevel = 1                        // read_committed
 	request.MinBytes, request.MaxWaitMillis = 1, 5000 // for tiered storage
@@ -181,6 +152,12 @@ func (p *Peeker) fetch(ctx context.Context, log partitionLog, from int64) (_ []*
 		return nil, 0, cmp.Or(kerr.ErrorForCode(response.ErrorCode), error(kerr.UnknownTopicOrPartition))
 	}
 	options := kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: log.Topic, Partition: log.Partition}
-	fetched, next := kgo.ProcessFetchPartition(options, &response.Topics[0].Partitions[0], boundedDecompressor(), nil)
+	fetched, next := kgo.ProcessFetchPartition(options, &response.Topics[0].Partitions[0], newFetchBudget(), nil)
+	if errors.Is(fetched.Err, errOverBudget) { // Aborted records have used it up, and next is past them.
+		fetched.Err = nil
+	}
+	for _, r := range fetched.Records {
+		mendTimestamp(r)
+	}
 	return fetched.Records, next, fetched.Err
 }

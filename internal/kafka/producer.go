@@ -29,14 +29,20 @@ var (
 // producer writes transactions under one transactional id. After any error, it is only closed.
 type producer struct {
 	*Output
-	id          string
-	client      *dialed
-	cluster     string
-	batchLimits sync.Map         // topic → int, the batch size that the client was told and will keep
-	jobMeter    *telemetry.Meter // counts transactions, which belong to no single output
+	id           string
+	client       *dialed
+	cluster      string
+	batchLimits  sync.Map         // topic → int, the batch size that the client was told and will keep
+	jobMeter     *telemetry.Meter // counts transactions, which belong to no single output
+	throttling   *throttling
+	compressor   batchCompressor
+	letterTopics []*letterTopic
+	started      atomic.Bool  // client is set, for the hooks
+	lookUps      atomic.Int64 // Metadata requests
 
-	epoch producerEpoch // under which the open transaction began
-	open  bool
+	epoch      producerEpoch // under which the open transaction began
+	open       bool
+	commitTook time.Duration // the last one, whether or not it went through
 
 	mu       sync.Mutex
 	written  map[string]int64 // records by topic, in the open transaction
@@ -50,23 +56,29 @@ type producerEpoch struct {
 }
 
 // startProducer gives a producer that has fenced every earlier one of that id, and aborted what they left open.
-func (o *Output) startProducer(ctx context.Context, transactionalID string, jobMeter *telemetry.Meter) (*producer, error) {
+func (o *Output) startProducer(ctx context.Context, transactionalID string, jobMeter *telemetry.Meter, throttling *throttling) (*producer, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	p := &producer{Output: o, id: transactionalID, jobMeter: jobMeter, written: map[string]int64{}}
+	p := &producer{Output: o, id: transactionalID, jobMeter: jobMeter, throttling: throttling, written: map[string]int64{}}
+	p.compressor.usual = o.Compression
 	client, err := o.dial(ctx,
 		kgo.TransactionalID(transactionalID), kgo.TransactionTimeout(o.Timeout),
 		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
-		o.Compression, kgo.ProducerLinger(o.Linger),
+		kgo.WithCompressor(&p.compressor), kgo.ProducerLinger(o.Linger),
 		kgo.ProducerBatchMaxBytesFn(p.batchBytes), kgo.RecordPartitioner(partitioner{}),
 		kgo.MaxBufferedRecords(math.MaxInt32), // the coordinator bounds what is in flight
 		kgo.MetadataMaxAge(time.Minute),       // so that keys follow added partitions
-		kgo.WithHooks(p),
+		kgo.WithHooks(p, throttleLog{o.Log, &o.throttleLines, "Writing"}), onlyFencingVersions(),
 	)
 	if err != nil {
 		return nil, err
 	}
+	if err := client.requireFencing(); err != nil {
+		client.Close()
+		return nil, err
+	}
 	p.client = client
+	p.started.Store(true)
 	meta, err := ReadMetadata(ctx, client.Client, []string{})
 	p.cluster = meta.Cluster
 	if err == nil {
@@ -90,6 +102,9 @@ func (p *producer) currentEpoch(ctx context.Context) (e producerEpoch, err error
 func (p *producer) begin(ctx context.Context) (err error) {
 	if p.open {
 		return nil
+	}
+	if err := p.throttling.wait(ctx); err != nil {
+		return err
 	}
 	if err := p.client.BeginTransaction(); err != nil {
 		return err
@@ -119,7 +134,9 @@ func (p *producer) produce(ctx context.Context, results []txn.Result, done func(
 		}
 	}
 	for i := range results {
-		p.client.Produce(context.Background(), &results[i].Entry, promise)
+		if err := p.offer(ctx, &results[i].Entry, promise); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -140,6 +157,9 @@ func (p *producer) fail(result txn.Result, err error) {
 		result.Err = err
 		p.suspects = append(p.suspects, &result)
 	}
+	if errors.Is(err, kerr.PolicyViolation) {
+		err = fmt.Errorf("it may be throttled, which Event Hubs tells by this error: %w", err)
+	}
 	if p.err == nil {
 		p.err = fmt.Errorf("writing to topic %s: %w", result.Entry.Topic, err)
 	}
@@ -152,11 +172,21 @@ func (p *producer) OnProduceBatchWritten(_ kgo.BrokerMetadata, topic string, _ i
 	p.written[topic] += int64(batch.NumRecords)
 }
 
+// OnBrokerThrottle implements a hook of the client.
+func (p *producer) OnBrokerThrottle(_ kgo.BrokerMetadata, pause time.Duration, _ bool) {
+	p.throttling.note(time.Now(), pause)
+}
+
+func (p *producer) withinTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, p.Timeout, fmt.Errorf("no answer within the transaction_timeout of %s", p.Timeout))
+}
+
 // commit flushes the transaction, lets addPositions add to it unless that is nil, and commits it. Only a
 // txn.RejectedResults proves that nothing committed.
 func (p *producer) commit(ctx context.Context, addPositions func(context.Context) error) error {
 	began := time.Now()
-	ctx, cancel := context.WithTimeoutCause(ctx, p.Timeout, fmt.Errorf("no answer within the transaction_timeout of %s", p.Timeout))
+	defer func() { p.commitTook = time.Since(began) }()
+	ctx, cancel := p.withinTimeout(ctx)
 	defer cancel()
 	err := p.flush(ctx)
 	if err == nil && addPositions != nil {
@@ -180,8 +210,21 @@ func (p *producer) commit(ctx context.Context, addPositions func(context.Context
 	return nil
 }
 
-func (p *producer) flush(ctx context.Context) error {
+// sendBuffered waits until the client has an answer for every record.
+func (p *producer) sendBuffered(ctx context.Context) error {
+	ctx, cancel := p.withinTimeout(ctx)
+	defer cancel()
 	if err := p.client.Flush(ctx); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	for _, topic := range p.letterTopics {
+		topic.buffered = 0
+	}
+	return nil
+}
+
+func (p *producer) flush(ctx context.Context) error {
+	if err := p.sendBuffered(ctx); err != nil {
 		return err
 	}
 	p.mu.Lock()

@@ -82,6 +82,12 @@ func (rs routes) reject(r route, why *txn.Rejection, now time.Time) {
 }
 
 func (rs routes) learn(r route, l limits, now time.Time) {
+	if r.deadLetter {
+		l.letters = squeezedSizes{}
+		if old := rs[r]; old != nil && old.limits.letters != nil && old.limits.maxBytes == l.maxBytes {
+			l.letters = old.limits.letters
+		}
+	}
 	state := &routeState{limits: l, trustUntil: now.Add(rejectFor), exists: !l.missing && !l.denied}
 	switch old := rs[r]; {
 	case l.denied:

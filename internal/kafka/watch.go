@@ -104,8 +104,13 @@ func (f *fetcher) outOfRange(partition record.Partition) error {
 		return fmt.Errorf("offset %d of %s was out of range for a moment", at, partition)
 	}
 	f.consumer.Log.Errorf("Offsets %d to %d of %s were out of range: they were deleted before they were read. Reading goes on at %d", at, start.Offset-1, partition, start.Offset)
-	f.consumer.Meter.Observe(skipped, start.Offset-at, partition.Topic)
+	f.mu.Lock()
+	f.lost[partition] = lostOffsets{count: f.lost[partition].count + start.Offset - at, end: start.Offset}
+	f.mu.Unlock()
+	// The position moves now, since the partition may never get another record.
+	position := record.Position{Offset: start.Offset, LeaderEpoch: -1, TopicID: f.meta.Topics[partition.Topic].ID}
 	f.client.RemoveConsumePartitions(map[string][]int32{partition.Topic: {partition.Index}})
-	f.Resume(partition, record.Position{Offset: start.Offset, LeaderEpoch: -1})
+	f.Resume(partition, position)
+	f.fetched = append(f.fetched, fetched{partition: partition, skipTo: &position})
 	return nil
 }

@@ -22,6 +22,9 @@ type writer struct {
 	routes routes
 	meter  *telemetry.Meter
 
+	takesLetters map[string]bool // by topic
+	throttling   throttling
+
 	member   member    // of the session in hand
 	producer *producer // nil until the session needs one
 }
@@ -29,7 +32,7 @@ type writer struct {
 func newWriter(output *Output, reads func(topic string) bool, meter *telemetry.Meter) *writer {
 	meter.Observe(commits, 0)
 	meter.Observe(aborts, 0)
-	return &writer{output: output, reads: reads, routes: routes{}, meter: meter}
+	return &writer{output: output, reads: reads, routes: routes{}, meter: meter, takesLetters: map[string]bool{}}
 }
 
 // IDSuffix gives what follows an output's prefix in the transactional id of a replica. It lets the members of a
@@ -65,6 +68,7 @@ func (w *writer) lookUp(ctx context.Context, output *Output, unknown []route) er
 	if w.member.cluster != "" && w.member.cluster != w.producer.cluster {
 		reads = ReadsNothing
 	}
+	w.takesLetters[output.DeadLetterTopic] = true
 	var asked []route
 	var names []string
 	for _, r := range unknown {
@@ -77,7 +81,7 @@ func (w *writer) lookUp(ctx context.Context, output *Output, unknown []route) er
 	if len(asked) == 0 {
 		return nil
 	}
-	found, err := w.producer.describe(ctx, names, output.CreateTopics && !w.dryRun)
+	found, err := w.producer.describe(ctx, names, output.CreateTopics && !w.dryRun, w.takesLetters)
 	for i, l := range found {
 		if l.missing && output.CreateTopics && w.dryRun {
 			l = limits{maxBytes: defaultTopicBytes}
@@ -103,7 +107,7 @@ func (w *writer) connect(ctx context.Context, output *Output) (err error) {
 	if w.apart && w.member.cluster != "" { // Groups on two clusters may have one name.
 		prefix += "/" + w.member.cluster
 	}
-	if w.producer, err = w.output.startProducer(ctx, prefix+IDSuffix(w.member.group, w.member.instance), w.meter); err != nil {
+	if w.producer, err = w.output.startProducer(ctx, prefix+IDSuffix(w.member.group, w.member.instance), w.meter, &w.throttling); err != nil {
 		return fmt.Errorf("starting a producer on %s: %w", w.output.Connection, err)
 	}
 	if !w.apart && w.producer.cluster != w.member.cluster {
@@ -116,6 +120,26 @@ func (w *writer) connect(ctx context.Context, output *Output) (err error) {
 // Write implements txn.Session. Check has started the producer, since a new session distrusts every route.
 func (w *writer) Write(ctx context.Context, results []txn.Result, done func()) error {
 	return w.producer.produce(ctx, results, done)
+}
+
+// Pacing implements txn.Session.
+func (w *writer) Pacing() txn.Pacing {
+	if w.output == nil {
+		return txn.Pacing{Headroom: 2}
+	}
+	var took time.Duration
+	if w.producer != nil {
+		took, w.producer.commitTook = w.producer.commitTook, 0
+	}
+	return txn.Pacing{Interval: w.output.CommitInterval, Headroom: w.throttling.headroom(time.Now(), took, w.output.Timeout)}
+}
+
+// checkCluster refuses at the start, and not at the first result, a cluster that could not fence the positions.
+func (w *writer) checkCluster(positionsOn *dialed) error {
+	if w.output == nil || w.apart {
+		return nil
+	}
+	return positionsOn.requireFencing()
 }
 
 func (w *writer) inTransaction() bool { return w.producer != nil && w.producer.open }

@@ -31,6 +31,9 @@ type attempt struct {
 
 func (c *Coordinator) newAttempt(reader Reader, session Session) *attempt {
 	_, pausable := reader.(Pauser)
+	if placer, ok := reader.(Placer); ok {
+		c.writer.report.place = placer.Place
+	}
 	a := &attempt{
 		Coordinator: c, reader: reader, session: session, machine: newMachine(c.pace, pausable, c.conf.AllStaged),
 		interrupt: func() {}, wakeReader: make(chan struct{}, 1), wakeWriter: make(chan struct{}, 1),
@@ -47,7 +50,9 @@ func (a *attempt) run(wanted context.Context) error {
 	tasks.Go(a.readLoop)
 	tasks.Go(func() { a.drainAfter(wanted) })
 	err := a.writeLoop()
+	pacing := a.session.Pacing()
 	a.locked(func(m *machine) {
+		m.heed(time.Now(), pacing)
 		m.ended()
 		if a.ctx.Err() != nil {
 			err = context.Cause(a.ctx)
@@ -162,6 +167,7 @@ func (a *attempt) write(b *Batch) (err error) {
 		wake(a.wakeReader)
 	}
 	if err := a.writer.write(a.ctx, a.session, p, release); err != nil {
+		a.locked(func(m *machine) { m.writeFailed(p.covered) })
 		return err
 	}
 	a.writer.report.wrote(b, p)
@@ -175,6 +181,10 @@ func (a *attempt) commit(positions record.Positions) error {
 	}
 	a.reader.Committed(positions)
 	a.backOff.Reset()
-	a.locked((*machine).committed)
+	pacing := a.session.Pacing()
+	a.locked(func(m *machine) {
+		m.heed(time.Now(), pacing)
+		m.committed()
+	})
 	return nil
 }

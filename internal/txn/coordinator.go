@@ -35,6 +35,7 @@ type Config struct {
 	Packed    bool // no processor can drop a batch, so each must reach an output
 	Log       telemetry.Logger
 	Meter     *telemetry.Meter
+	OnSetback func(cause error) // if set, is told why an attempt has failed
 }
 
 // ErrStopped is what Next gives once the coordinator has stopped.
@@ -103,6 +104,9 @@ func (c *Coordinator) run(running context.Context) {
 			return
 		}
 		c.writer.report.attemptEnded(err)
+		if err != nil && c.conf.OnSetback != nil {
+			c.conf.OnSetback(err)
+		}
 		if err != nil {
 			select {
 			case <-time.After(c.backOff.NextBackOff()):

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/telemetry"
@@ -16,6 +17,8 @@ type Direct struct {
 	sink    Sink
 	session Session // nil until it is needed
 	writer  *writer
+
+	commitFrom time.Time // the earliest time for the next commit
 }
 
 // NewDirect takes the sink over, and opens it at the first write.
@@ -34,6 +37,13 @@ func (d *Direct) Write(ctx context.Context, results []Result) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if left := time.Until(d.commitFrom); left > 0 {
+		select {
+		case <-time.After(left):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 	d.writer.rejections = newRejections(byAddress) // A rejection says nothing of the records of another call.
 	for {
 		blocked, err := d.commit(ctx, entries, slices.Clone(results))
@@ -61,7 +71,9 @@ func (d *Direct) commit(ctx context.Context, entries []*record.Entry, results []
 	if err := d.writer.write(ctx, d.session, p, func() {}); err != nil {
 		return nil, err
 	}
-	return nil, d.writer.commit(ctx, d.session, nil)
+	err = d.writer.commit(ctx, d.session, nil)
+	d.commitFrom = time.Now().Add(d.session.Pacing().Interval)
+	return nil, err
 }
 
 func (d *Direct) closeSession() {

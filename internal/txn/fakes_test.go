@@ -89,6 +89,7 @@ func (s *fakeSink) Positions() record.Positions {
 }
 
 func (*fakeSink) Ownership() context.Context            { return context.Background() }
+func (*fakeSink) Pacing() Pacing                        { return Pacing{Headroom: 2} }
 func (*fakeSink) Check(context.Context, []Result) error { return nil }
 
 func (s *fakeSink) Write(_ context.Context, results []Result, done func()) error {

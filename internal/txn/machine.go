@@ -36,6 +36,13 @@ type machine struct {
 	records  int              // how many the progress has passed
 	openedAt time.Time        // when progress got its first position
 
+	// These follow the sink's Pacing.
+	interval   time.Duration
+	commitFrom time.Time // the earliest time for the next commit
+	mayGrow    bool
+	resting    bool // nothing is read
+	restUntil  time.Time
+
 	drainBy time.Time // set once the attempt is ending
 	cause   error     // why it ends, if something went wrong
 }
@@ -56,12 +63,12 @@ type step struct {
 }
 
 func newMachine(p *pace, pausable, allStaged bool) *machine {
-	return &machine{pace: p, pausable: pausable, allStaged: allStaged, partitions: map[record.Partition]*partition{}, progress: record.Positions{}}
+	return &machine{pace: p, pausable: pausable, allStaged: allStaged, partitions: map[record.Partition]*partition{}, progress: record.Positions{}, mayGrow: true}
 }
 
 // room gives how many records may be read now.
 func (m *machine) room() int {
-	if m.held >= m.pace.window || m.draining() {
+	if m.held >= m.pace.window || m.resting || m.draining() {
 		return 0
 	}
 	return m.pace.limit()
@@ -78,6 +85,7 @@ func (m *machine) admit(b *Batch) bool {
 		return false
 	}
 	m.behind = b.Behind
+	m.restAfter(b)
 	m.enqueue(p, b)
 	if len(b.Entries) == 0 {
 		m.answer(b)
@@ -159,18 +167,23 @@ func (m *machine) draining() bool { return !m.drainBy.IsZero() }
 
 // next gives the writing loop's next step, which it must finish before it asks again.
 func (m *machine) next(now time.Time) step {
-	wakeAt := m.retryDue(now)
+	wakeAt := earlier(m.retryDue(now), m.endRest(now))
 	for len(m.ready) > 0 && m.ready[0].state == discarded {
 		shift(&m.ready)
 	}
 	if len(m.progress) > 0 {
 		commitAt := m.commitAt()
+		if commitAt.Before(m.commitFrom) && !m.draining() {
+			commitAt = m.commitFrom
+		}
 		if !now.Before(commitAt) {
 			return step{commit: m.progress}
 		}
 		wakeAt = earlier(wakeAt, commitAt)
 	}
 	switch {
+	case len(m.ready) > 0 && m.holdsWrites(now):
+		return step{wakeAt: earlier(wakeAt, m.commitFrom)}
 	case len(m.ready) > 0:
 		return step{write: shift(&m.ready)}
 	case !m.draining():
@@ -212,8 +225,13 @@ func (m *machine) wrote(now time.Time, b *Batch, n int, cause error) {
 	}
 }
 
+// writeFailed counts the records of a failed write into the transaction, so that the next one is smaller.
+func (m *machine) writeFailed(records int) { m.records += records }
+
 func (m *machine) committed() {
-	m.pace.committed()
+	if m.mayGrow {
+		m.pace.committed()
+	}
 	m.progress, m.records = record.Positions{}, 0
 }
 

@@ -12,6 +12,7 @@ import (
 type report struct {
 	log   telemetry.Logger
 	meter *telemetry.Meter
+	place func(*record.Entry) string
 
 	// These count the open transaction, and are reported once it has committed.
 	consumed    map[record.Partition]int
@@ -32,7 +33,7 @@ type letterKind struct {
 func newReport(log telemetry.Logger, meter *telemetry.Meter) *report {
 	meter.CountRestarts(0)
 	return &report{
-		log: log, meter: meter, consumed: map[record.Partition]int{}, deadLetters: map[letterKind]int{},
+		log: log, meter: meter, place: record.Place, consumed: map[record.Partition]int{}, deadLetters: map[letterKind]int{},
 		waiting: map[record.Partition]*telemetry.Throttle{},
 	}
 }
@@ -45,7 +46,7 @@ func (r *report) wrote(b *Batch, p plan) {
 			r.waiting[b.Partition] = &telemetry.Throttle{}
 		}
 		r.meter.SetWaiting(b.Partition, true)
-		line := fmt.Sprintf("Reading of %s waits at %s, which is tried again until it passes: %v", b.Partition, record.Place(b.Entries[p.covered]), p.blocked)
+		line := fmt.Sprintf("Reading of %s waits at %s, which is tried again until it passes: %v", b.Partition, r.place(b.Entries[p.covered]), p.blocked)
 		if r.waiting[b.Partition].Remind(line) {
 			r.log.Errorf("%s", line)
 		}
@@ -64,15 +65,12 @@ func (r *report) failed(failures []failure) {
 		}
 		r.deadLetters[letterKind{record.PartitionOf(f.original), kind}]++
 		if i == len(failures)-1 {
-			r.lastFailure = record.Place(f.original) + ": " + loggable(f.cause)
+			r.lastFailure = r.place(f.original) + ": " + loggable(f.cause)
 		}
 	}
 }
 
-func (r *report) committed() {
-	for partition, n := range r.consumed {
-		r.meter.CountConsumed(partition, n)
-	}
+func (r *report) lettersCommitted() {
 	for letters, n := range r.deadLetters {
 		r.meter.CountDeadLetters(letters.from, letters.kind, n)
 		r.unloggedLetters += n
@@ -81,6 +79,14 @@ func (r *report) committed() {
 		r.log.Warnf("Failed records: %d. The last is of %s", r.unloggedLetters, r.lastFailure)
 		r.unloggedLetters = 0
 	}
+	clear(r.deadLetters)
+}
+
+func (r *report) committed() {
+	for partition, n := range r.consumed {
+		r.meter.CountConsumed(partition, n)
+	}
+	r.lettersCommitted()
 	if r.failing != nil {
 		r.log.Infof("Commits go through again")
 		r.failing = nil

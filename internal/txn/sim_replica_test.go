@@ -22,12 +22,14 @@ type simReplica struct {
 	openReaders int
 	sinkClosed  bool
 
+	commitInterval time.Duration
+
 	killed      bool // nothing leaves it any more
 	frozenUntil time.Time
 }
 
 func (s *simulation) startReplica(name string) *simReplica {
-	r := &simReplica{simulation: s, name: name}
+	r := &simReplica{simulation: s, name: name, commitInterval: []time.Duration{0, 0, 20 * time.Millisecond, 700 * time.Millisecond}[s.rng.IntN(4)]}
 	r.conf = Config{
 		Job: "etl", Source: simSource{r}, Sink: simSink{r}, Log: noLog,
 		Limits:    Limits{MaxBatchRecords: 1 + s.rng.IntN(8), MaxBufferedBytes: 1 << s.rng.IntN(8) * 250},

@@ -82,9 +82,15 @@ func (s *simSession) Positions() record.Positions {
 	return positions
 }
 
+func (s *simSession) Pacing() Pacing {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return Pacing{Interval: s.replica.commitInterval, Headroom: []float64{0.5, 1, 2, 2, 2, 2}[s.rng.IntN(6)]}
+}
+
 func (s *simSession) Ownership() context.Context { return s.ownership }
 
-// call holds the coordinator to the rule that only Close follows an error.
+// call holds the coordinator to the rule that only Pacing and Close follow an error.
 func (s *simSession) call(method string, do func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

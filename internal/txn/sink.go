@@ -17,7 +17,8 @@ type Sink interface {
 	Close(ctx context.Context)
 }
 
-// Session writes to a sink for one attempt, one transaction after another. After any error, only Close is called.
+// Session writes to a sink for one attempt, one transaction after another. After any error, only Pacing and Close
+// are called.
 type Session interface {
 	// Positions gives the partitions that the session owns, each with the position that was last committed.
 	Positions() record.Positions
@@ -29,8 +30,10 @@ type Session interface {
 	// It leaves the errors of single results to Commit.
 	Write(ctx context.Context, results []Result, done func()) error
 	// Commit commits what was written together with the positions, or nothing. Either may be empty. RejectedResults
-	// prove that nothing committed. Any other error leaves that open.
+	// prove that nothing committed, and OnlyResultsCommitted that the results did. Any other error leaves that open.
 	Commit(ctx context.Context, positions record.Positions) error
+	// Pacing is asked once after each commit, and when the attempt has failed.
+	Pacing() Pacing
 	// Close aborts an open transaction, if the sink can be reached.
 	Close(ctx context.Context)
 }
@@ -75,6 +78,12 @@ func isTemporary(err error) bool {
 	rejection, ok := errors.AsType[*Rejection](err)
 	return ok && rejection.Temporary
 }
+
+// OnlyResultsCommitted is the error of a sink that commits positions after the results, and has failed between the two.
+type OnlyResultsCommitted struct{ Cause error }
+
+func (e OnlyResultsCommitted) Error() string { return e.Cause.Error() }
+func (e OnlyResultsCommitted) Unwrap() error { return e.Cause }
 
 // RejectedResults is the error of a commit that failed because of these results, which Check had passed. The error of
 // each is a *Rejection.

@@ -39,6 +39,11 @@ type Pauser interface {
 	Resume(record.Partition, record.Position)
 }
 
+// Placer is a Reader whose entries have no offset, and which names them for the log in another way.
+type Placer interface {
+	Place(*record.Entry) string
+}
+
 // Chunk is the next entries of one partition. A chunk with no entries only moves the position.
 type Chunk struct {
 	Partition record.Partition

@@ -1,9 +1,8 @@
 package txn
 
 import (
-	"bytes"
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -49,14 +48,14 @@ func (m *machine) pauseAfter(b *Batch) {
 func (m *machine) startWait(now time.Time, b *Batch, at int, cause error) {
 	m.pauseAfter(b)
 	if !m.pausable {
-		m.drain(now, waitError{cause})
+		m.drain(now, waitError{fmt.Errorf("reading waits at %s: %w", record.Place(b.Entries[at]), cause)})
 		return
 	}
 	p := m.partitions[b.Partition]
 	if p.wait == nil {
 		after := b.After(at + 1)
 		p.wait = &wait{
-			chunk:  Chunk{Partition: b.Partition, Entries: []*record.Entry{detach(b.Entries[at])}, After: func(int) record.Position { return after }},
+			chunk:  Chunk{Partition: b.Partition, Entries: []*record.Entry{record.Detach(b.Entries[at])}, After: func(int) record.Position { return after }},
 			pauses: backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: longestPause},
 		}
 		m.waiting = append(m.waiting, p)
@@ -103,14 +102,4 @@ func (m *machine) nextOrder() (order, bool) {
 		m.partitions[o.partition].paused = false
 	}
 	return o, true
-}
-
-// detach copies an entry, which would otherwise keep all that was read with it in memory.
-func detach(entry *record.Entry) *record.Entry {
-	own := *entry
-	own.Key, own.Value, own.Headers = bytes.Clone(own.Key), bytes.Clone(own.Value), slices.Clone(own.Headers)
-	for i, header := range own.Headers {
-		own.Headers[i] = record.Header{Key: strings.Clone(header.Key), Value: bytes.Clone(header.Value)}
-	}
-	return &own
 }

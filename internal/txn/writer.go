@@ -44,6 +44,9 @@ func (w *writer) commit(ctx context.Context, session Session, positions record.P
 	if rejected, ok := errors.AsType[RejectedResults](err); ok {
 		w.rejections.remember(rejected, time.Now())
 	}
+	if _, apart := errors.AsType[OnlyResultsCommitted](err); apart {
+		w.report.lettersCommitted()
+	}
 	if err == nil {
 		w.report.committed()
 	}

@@ -48,10 +48,12 @@ func fields() []*service.ConfigField {
 		service.NewDurationField("linger").
 			Description("How long a partition's records gather before they are sent. A commit sends them at once. With a longer one, raise the input's `max_buffered_bytes` too.").Default("2ms").Advanced(),
 		service.NewIntField("max_message_bytes").
-			Description("The largest record batch, and so the largest record, before compression. A topic's own `max.message.bytes` applies where it is lower.").
+			Description("The largest record batch, and so the largest result, before compression. A topic's own `max.message.bytes` applies where it is lower.").
 			Default(64<<20).LintRule(plugin.Positive).Advanced(),
 		service.NewDurationField("transaction_timeout").
 			Description("How long a transaction may stay open before the broker aborts it. Time in processors does not count.").Default("10s").Advanced(),
+		service.NewDurationField("commit_interval").
+			Description("The least time between commits, up to half of `transaction_timeout`. It makes for fewer transactions and requests, which hosted Kafka limits and bills, and delays results by about as much.").Default("0s").Example("1s").Advanced(),
 		service.NewBatchPolicyField("batching").
 			Description("Gathers the messages of an input that has no batches of its own, such as `stdin`, into one transaction.").Advanced(),
 	)
@@ -67,9 +69,12 @@ func read(f *plugin.Fields) plugin.Output {
 		Connection: f.KafkaConnection(), TransactionalID: f.Required("transactional_id"), Log: res.Logger(), Meter: plugin.NewMeter(res),
 		DeadLetterTopic: f.Text("dead_letter_topic"), AllowedTopics: f.CommaList("allowed_topics"), CreateTopics: f.Flag("allow_auto_topic_creation"),
 		Compression: kafka.Compressions[f.Text("compression")], Linger: f.DurationWithin("linger", 0, time.Minute),
-		MaxBatchBytes: min(f.Positive("max_message_bytes"), 96<<20), Timeout: f.DurationWithin("transaction_timeout", time.Second, 24*time.Hour),
+		MaxBatchBytes: min(f.Positive("max_message_bytes"), kafka.MaxRecordBytes), Timeout: f.DurationWithin("transaction_timeout", time.Second, 24*time.Hour),
 	}
-	if output.Compression == nil {
+	if output.CommitInterval = f.DurationWithin("commit_interval", 0, 12*time.Hour); output.CommitInterval > output.Timeout/2 {
+		f.Check("commit_interval", fmt.Errorf("a transaction may stay open this long, so transaction_timeout must be at least %s", 2*output.CommitInterval))
+	}
+	if _, known := kafka.Compressions[f.Text("compression")]; !known {
 		f.Check("compression", errors.New("there is no such compression"))
 	}
 	if topic := output.DeadLetterTopic; topic != "" && !record.LegalTopic(topic) {

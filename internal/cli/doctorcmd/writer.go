@@ -110,14 +110,31 @@ func (c *cluster) checkDeadLetters(t kafka.Topic, largestRecord int) {
 			"Run "+kafka.AlterCommand(t.Name, "cleanup.policy=delete"))
 	}
 	const headerRoom = 16 << 10
-	if limit := t.Settings.Number("max.message.bytes"); t.Settings != nil && limit < largestRecord {
-		c.report.Warn(fmt.Sprintf("dead-letter topic %s takes %d bytes, where a source takes %d; a partition waits at a failed record that does not fit", t.Name, limit, largestRecord),
+	if limit := t.Settings.Number("max.message.bytes"); t.Settings != nil && largestRecord > 0 && limit < largestRecord+kafka.LetterRoom {
+		c.report.Warn(fmt.Sprintf("dead-letter topic %s takes %d bytes, where a source takes %d and a letter adds up to %d; a partition waits at a failed record that does not fit", t.Name, limit, largestRecord, kafka.LetterRoom),
 			"Run "+kafka.AlterCommand(t.Name, fmt.Sprint("max.message.bytes=", largestRecord+headerRoom)))
+	}
+}
+
+func (c *cluster) checkVersions(ctx context.Context) {
+	brokers, err := c.admin.ApiVersions(ctx)
+	if err != nil {
+		c.unchecked("the brokers' versions", err)
+	}
+	for _, broker := range brokers.Sorted() {
+		if broker.Err != nil {
+			continue // It has been reported as unreachable.
+		}
+		if err := kafka.CheckFencing(broker.Raw().ApiKeys); err != nil {
+			c.report.Fault(fmt.Sprintf("broker %d is too old for transactions: %v", broker.NodeID, err), "Upgrade the cluster.")
+			return
+		}
 	}
 }
 
 func (c *cluster) checkTransactions(ctx context.Context, w writer) {
 	faults := c.report.Faults
+	c.checkVersions(ctx)
 	broker := c.brokerSettings(ctx)
 	c.checkInternal(ctx, "__transaction_state", "transaction.state.log.replication.factor", "no transaction can start", broker)
 	if needed, factor := broker.Number("transaction.state.log.min.isr"), broker.Number("transaction.state.log.replication.factor"); needed > min(factor, c.brokers) {
