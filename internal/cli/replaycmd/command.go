@@ -32,6 +32,7 @@ func Command() *cli.Command {
 The job may keep running meanwhile. A replay that is interrupted goes on where it stopped.`,
 		Flags: cmdutil.Flags(
 			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be written, and write nothing"},
+			&cli.DurationFlag{Name: "timeout", Value: 30 * time.Second, Usage: "give up after this long without progress, as when the rules do not load"},
 			&cli.StringFlag{Name: "cursor-topic", Value: kafka.DefaultCursorTopic, Usage: "the compacted `TOPIC` that remembers how far replays have come"},
 		),
 		Action: run,
@@ -50,6 +51,7 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	r.timeout = c.Duration("timeout")
 	if r.peeker, err = kafka.NewPeeker(r.conn); err != nil {
 		return err
 	}
@@ -99,6 +101,7 @@ func (r *replay) buildStream(j *job.Job, log *slog.Logger) (*service.Stream, *pl
 }
 
 func (r *replay) follow(ctx context.Context, stream *service.Stream, runtime *plugin.Runtime, progress io.Writer) error {
+	r.movedAt = time.Now()
 	ended := make(chan error, 1)
 	go func() { ended <- stream.Run(context.Background()) }()
 	defer stream.StopWithin(5 * time.Second) //nolint:errcheck // What counts has been committed or aborted by then.
@@ -107,6 +110,9 @@ func (r *replay) follow(ctx context.Context, stream *service.Stream, runtime *pl
 		case <-r.done:
 			return nil
 		case <-tick:
+			if err := r.checkStall(runtime.Awaited()); err != nil {
+				return err
+			}
 			s := r.soFar()
 			fmt.Fprintf(progress, "%3d%%  %d dead letters\n", 100*(s.Total-s.Left)/s.Total, s.Taken)
 		case <-ctx.Done():

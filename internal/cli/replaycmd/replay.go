@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/sluice/sluice/internal/job"
 	"github.com/sluice/sluice/internal/kafka"
@@ -25,6 +26,7 @@ type replay struct {
 	conn    kafka.Connection        // to their cluster
 	cursor  kafka.Cursor            // keeps the position, on that cluster
 	dryRun  bool
+	timeout time.Duration // how long it may stand still
 	log     telemetry.Logger
 
 	peeker  *kafka.Peeker
@@ -35,7 +37,11 @@ type replay struct {
 	from    *position // at which this replay first held the cursor
 	at      position
 	summary summary
+	movedAt time.Time // when it began, or last made progress
+	setback error     // the latest since then
 }
+
+var errAnotherReplay = errors.New("another replay of this job is running")
 
 func newReplay(j *job.Job, cursorTopic string, dryRun bool, log telemetry.Logger) (*replay, error) {
 	if unsafe := j.Unsafe(); len(unsafe) > 0 {
@@ -84,7 +90,14 @@ func (r *replay) owns(letter record.DeadLetter) bool {
 }
 
 // findLetters looks at the stored position and at the dead-letter topics.
-func (r *replay) findLetters(ctx context.Context) error {
+func (r *replay) findLetters(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	defer func() {
+		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			err = fmt.Errorf("the dead letters were not found in %s: Kafka does not answer, or a transaction on their topic stays open. --timeout waits longer: %w", r.timeout, err)
+		}
+	}()
 	stored, err := r.cursor.Load(ctx, r.conn)
 	if err != nil {
 		return err
@@ -111,7 +124,7 @@ func (r *replay) config(output *kafka.Output) txn.Config {
 	if r.dryRun {
 		sink = output.ResultSink(reads, true)
 	}
-	return txn.Config{Job: r.name, Source: r, Sink: countingSink{sink, r}, Log: r.log}
+	return txn.Config{Job: r.name, Source: r, Sink: countingSink{sink, r}, Log: r.log, OnSetback: r.noteSetback}
 }
 
 // Open implements txn.Source.
@@ -119,6 +132,7 @@ func (r *replay) Open(_ context.Context, from record.Positions) (txn.Reader, err
 	stored, held := from[record.Partition{}]
 	if !held {
 		r.log.Warnf("Another replay of this job is running; waiting for it to end")
+		r.noteSetback(errAnotherReplay)
 		return &letters{replay: r}, nil
 	}
 	at, err := parsePosition(stored.Cursor)
@@ -138,6 +152,9 @@ func (r *replay) reached(at position) {
 	wasLeft := r.summary.Left
 	r.at = at
 	r.summary.Taken, r.summary.Skipped, r.summary.Left = at.Taken-r.from.Taken, at.Skipped-r.from.Skipped, at.left(r.extents)
+	if r.summary.Left != wasLeft || errors.Is(r.setback, errAnotherReplay) {
+		r.movedAt, r.setback = time.Now(), nil
+	}
 	if wasLeft > 0 && r.summary.Left == 0 {
 		close(r.done)
 	}

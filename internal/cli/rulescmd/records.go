@@ -8,7 +8,6 @@ import (
 	"iter"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -24,7 +23,7 @@ import (
 type sample struct {
 	entry   *record.Entry
 	line    int    // 0 for a record from Kafka
-	err     error  // why the line is not a record
+	err     error  // why the line is not a record, or why Kafka gave no more
 	failure string // the sluice_error of the dead letter that it was read from
 }
 
@@ -76,7 +75,32 @@ func readKafka(c *cli.Context, j *job.Job) (iter.Seq[sample], error) {
 	if err != nil {
 		return nil, err
 	}
-	defer cluster.Close()
+	chosen, err := choose(c, j, cluster)
+	if err != nil {
+		cluster.Close()
+		return nil, err
+	}
+	return func(yield func(sample) bool) {
+		defer cluster.Close()
+		for _, entries := range chosen {
+			for entry, err := range entries {
+				if err != nil {
+					yield(sample{entry: &record.Entry{}, err: err})
+					return
+				}
+				if !yield(asRead(j, entry)) {
+					return
+				}
+			}
+		}
+	}, nil
+}
+
+// entries reads records as they are needed, since together they may not fit in memory.
+type entries = iter.Seq2[*record.Entry, error]
+
+// choose finds the records of every topic, so that a wrong name is told before any output.
+func choose(c *cli.Context, j *job.Job, cluster *kafka.Peeker) (chosen []entries, err error) {
 	ctx, cancel := withTimeout(c)
 	defer cancel()
 	topics := c.StringSlice("topic")
@@ -85,9 +109,8 @@ func readKafka(c *cli.Context, j *job.Job) (iter.Seq[sample], error) {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 	}
-	var samples []sample
 	for _, topic := range topics {
-		records, err := readTopic(ctx, cluster, topic, c.Int("last"))
+		some, err := chooseOf(ctx, c, cluster, topic)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
 			name, _, _ := strings.Cut(topic, ":")
 			return nil, fmt.Errorf("topic %q does not exist on this cluster: check its spelling, and the brokers", name)
@@ -95,11 +118,35 @@ func readKafka(c *cli.Context, j *job.Job) (iter.Seq[sample], error) {
 		if err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
-		for _, entry := range records {
-			samples = append(samples, asRead(j, entry))
+		chosen = append(chosen, some)
+	}
+	return chosen, nil
+}
+
+func entriesOf(c *cli.Context, selection *kafka.Selection) entries {
+	take := func() ([]*record.Entry, error) {
+		ctx, cancel := withTimeout(c)
+		defer cancel()
+		taken, err := selection.Take(ctx)
+		if err != nil {
+			return nil, cmp.Or(context.Cause(ctx), err)
+		}
+		return taken, nil
+	}
+	return func(yield func(*record.Entry, error) bool) {
+		for !selection.Empty() {
+			taken, err := take()
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, entry := range taken {
+				if !yield(entry, nil) {
+					return
+				}
+			}
 		}
 	}
-	return slices.Values(samples), nil
 }
 
 // asRead gives the record that one of the config's dead letters was made of, as a replay would, and any other as it is.
@@ -114,9 +161,10 @@ func asRead(j *job.Job, entry *record.Entry) sample {
 
 var position = regexp.MustCompile(`^([^:]+):(\d{1,9}):(\d{1,18})$`)
 
-func readTopic(ctx context.Context, cluster *kafka.Peeker, topic string, last int) ([]*record.Entry, error) {
+func chooseOf(ctx context.Context, c *cli.Context, cluster *kafka.Peeker, topic string) (entries, error) {
 	if !strings.Contains(topic, ":") {
-		return cluster.Last(ctx, topic, last)
+		selection, err := cluster.SelectLast(ctx, topic, c.Int("last"))
+		return entriesOf(c, selection), err
 	}
 	parts := position.FindStringSubmatch(topic)
 	if parts == nil {
@@ -125,5 +173,5 @@ func readTopic(ctx context.Context, cluster *kafka.Peeker, topic string, last in
 	partition, _ := strconv.ParseInt(parts[2], 10, 32)
 	offset, _ := strconv.ParseInt(parts[3], 10, 64)
 	entry, err := cluster.At(ctx, parts[1], int32(partition), offset)
-	return []*record.Entry{entry}, err
+	return func(yield func(*record.Entry, error) bool) { yield(entry, nil) }, err
 }
