@@ -51,6 +51,9 @@ type memberSession struct {
 // openSession waits for an assignment, and has load find the positions that go with it. If the assignment is revoked
 // meanwhile, it starts over. Unless there is an error, the session owns the client.
 func (g *group) openSession(ctx context.Context, client *dialed, w *writer, load func(context.Context, *memberSession) (txn.Session, error)) (txn.Session, error) {
+	if err := w.checkCluster(client); err != nil {
+		return nil, err
+	}
 	if g.client == nil {
 		if err := g.join(client.seed); err != nil {
 			return nil, err

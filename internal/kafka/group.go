@@ -68,6 +68,7 @@ func (g *group) join(seed string) (err error) {
 		kgo.Balancers(kgo.RoundRobinBalancer()), // eager, so that each generation has one assignment
 		kgo.SessionTimeout(sessionTimeout), kgo.RebalanceTimeout(sessionTimeout), kgo.HeartbeatInterval(heartbeatEvery),
 		kgo.MetadataMaxAge(discoverEvery), kgo.WithHooks(g),
+		kgo.MetadataMinAge(discoverEvery), // While a topic is missing, the client asks for it this often.
 		kgo.OnPartitionsAssigned(g.assigned), kgo.OnPartitionsRevoked(g.revoked), kgo.OnPartitionsLost(g.revoked),
 		kgo.AdjustFetchOffsetsFn(func(context.Context, map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
 			return nil, nil

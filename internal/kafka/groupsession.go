@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/txn"
 )
 
 // groupSession commits the offsets of one assignment.
@@ -28,6 +29,10 @@ func (s *groupSession) Commit(ctx context.Context, positions record.Positions) e
 		if err := s.producer.commit(ctx, nil); err != nil {
 			return err
 		}
+		if err := s.commitAlone(ctx, positions); err != nil {
+			return txn.OnlyResultsCommitted{Cause: err}
+		}
+		return nil
 	default:
 		return s.producer.commit(ctx, func(ctx context.Context) error { return s.producer.addOffsets(ctx, s.member, positions) })
 	}

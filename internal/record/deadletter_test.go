@@ -35,14 +35,24 @@ func TestADeadLetterIsTheRecordAsItWasRead(t *testing.T) {
 }
 
 func TestTheHeadersOfADeadLetterAreCappedAndDoNotPileUp(t *testing.T) {
-	letter := original
+	letter := storedLetter
 	for range 20 {
-		letter = DeadLetter{Original: new(letter), Cause: strings.Repeat("上", 5000)}.Entry(start)
+		read, err := ReadDeadLetter(&letter)
+		require.NoError(t, err)
+		letter = DeadLetter{Original: read.Original, Cause: strings.Repeat("上", 5000)}.Entry(start)
 	}
 	require.Len(t, letter.Headers, len(storedLetter.Headers))
 	cause := letter.Headers[3].Value
 	require.LessOrEqual(t, len(cause), maxErrorBytes)
 	require.True(t, utf8.Valid(cause))
+}
+
+func TestARecordThatIsItselfALetterKeepsItsHeaders(t *testing.T) {
+	letter := DeadLetter{Original: &storedLetter, Cause: "again", Job: "second"}.Entry(start)
+	read, err := ReadDeadLetter(&letter)
+	require.NoError(t, err)
+	require.Equal(t, storedLetter.Headers, read.Original.Headers)
+	require.Equal(t, "second", read.Job)
 }
 
 func TestAnotherRecordIsNoDeadLetter(t *testing.T) {
