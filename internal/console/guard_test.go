@@ -29,7 +29,7 @@ func TestOnlyAPasswordOpensTheConsoleToTheNetwork(t *testing.T) {
 		{Address: "0.0.0.0:4196", Password: "password"}: "12 characters or more",
 		{Address: "4196"}:                               "must be HOST:PORT",
 	} {
-		if _, err := config.resolve(); want == "" {
+		if _, err := config.Resolve(); want == "" {
 			assert.NoError(t, err, config)
 		} else {
 			assert.ErrorContains(t, err, want, config)
