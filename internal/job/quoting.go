@@ -1,8 +1,10 @@
 package job
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,7 +14,7 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-// QuotingError says that YAML does not read a value as its author meant it, and how to quote the value.
+// QuotingError says that YAML does not read a text as its author meant it, and how to write it.
 type QuotingError string
 
 func (e QuotingError) Error() string { return string(e) }
@@ -35,20 +37,40 @@ var (
 	expressionColumns = []string{"explode", "vars", "filter", "transform", "target_topic", "target_key", "target_headers"}
 )
 
-// DecodeYAML parses YAML, and refuses an unquoted value that loses a part to the parser. Only the text shows that: the
-// parser leaves no trace of the ! in `filter: ! matched`. Errors quote no value, since it may be a secret.
+// DecodeYAML parses YAML, and refuses a second document, or an unquoted value that loses a part to the parser. Only the
+// text shows that: the parser leaves no trace of the ! in `filter: ! matched`. Errors quote no value, since it may be a secret.
 func DecodeYAML(file string, text []byte) (*yaml.Node, error) {
 	var document yaml.Node
+	var second int
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text) // columns count from after a byte order mark
 	if err == nil {
-		err = yaml.Unmarshal(text, &document)
+		second, err = decodeFirst(text, &document)
 	}
 	if err != nil {
 		return nil, explainSyntax(file, text, err)
 	}
+	if second > 0 {
+		return nil, QuotingError(fmt.Sprintf("%s:%d: a second YAML document starts here, and would not be read: take the --- out, or split the file", file, second))
+	}
 	written := yamlText{file: file, lines: lineBreak.Split(string(text), -1)}
 	written.check("the value", &document)
 	return &document, errors.Join(written.errs...)
+}
+
+// decodeFirst decodes the first document, and gives the line of the next one that is not empty, or 0.
+func decodeFirst(text []byte, document *yaml.Node) (secondLine int, err error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for err = decoder.Decode(document); err == nil; {
+		var next yaml.Node
+		err = decoder.Decode(&next)
+		if err == nil && next.Content[0].ShortTag() != "!!null" {
+			return next.Line, nil
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return 0, nil
+	}
+	return 0, err
 }
 
 // explainSyntax adds the likely cause to an error of the parser.

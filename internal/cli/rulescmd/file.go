@@ -1,7 +1,6 @@
 package rulescmd
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -24,17 +23,40 @@ func decoded(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
-// readRules gives a file of rules as JSON. Its name says whether it is YAML.
-func readRules(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
+// The largest files of rules. Each holds far more than any job has, and YAML takes many times its size to parse.
+const (
+	maxJSONFile = 256 << 20
+	maxYAMLFile = 32 << 20
+)
+
+// readAtMost refuses a larger file unread. A pipe has no size, so it is read up to the limit.
+func readAtMost(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	if data, err = io.ReadAll(decoded(bytes.NewReader(data))); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
 	}
+	if info.Size() <= limit {
+		data, err := io.ReadAll(io.LimitReader(decoded(file), limit+1))
+		if err != nil || int64(len(data)) <= limit {
+			return data, err
+		}
+	}
+	return nil, fmt.Errorf("%s is larger than %d MiB, the most for such a file of rules: check that it is the right file", path, limit>>20)
+}
+
+// readRules gives a file of rules as JSON. Its name says whether it is YAML.
+func readRules(path string) ([]byte, error) {
 	if extension := strings.ToLower(filepath.Ext(path)); extension != ".yaml" && extension != ".yml" {
-		return data, nil
+		return readAtMost(path, maxJSONFile)
+	}
+	data, err := readAtMost(path, maxYAMLFile)
+	if err != nil {
+		return nil, err
 	}
 	document, err := job.DecodeYAML(path, data)
 	if err != nil {

@@ -14,8 +14,10 @@ import (
 	"github.com/sluice/sluice/internal/rules/jsonscan"
 )
 
-// maxLine is above any record that the rules take, however it is escaped.
-const maxLine = 256 << 20
+// maxLine is twice the longest text that rules read, which leaves room for escapes.
+const maxLine = 64 << 20
+
+var errLongLine = fmt.Errorf("longer than %d MiB: each record must have a line of its own", maxLine>>20)
 
 const lineFormat = `a line is {"topic", "key", "value", "headers"}; with --as TOPIC, it is the bare value`
 
@@ -40,11 +42,21 @@ func (r beforeRead) Read(p []byte) (int, error) {
 
 func (l *lineReader) samples(r io.Reader) iter.Seq[sample] {
 	return func(yield func(sample) bool) {
-		lines := bufio.NewScanner(decoded(bufio.NewReaderSize(beforeRead{r, l.idle}, 1<<16)))
-		lines.Buffer(make([]byte, 1<<16), maxLine)
-		now, number := time.Now().Truncate(time.Millisecond), 1
-		for ; lines.Scan(); number++ {
-			line := lines.Text()
+		lines := bufio.NewReaderSize(decoded(bufio.NewReaderSize(beforeRead{r, l.idle}, 1<<16)), 1<<16)
+		now := time.Now().Truncate(time.Millisecond)
+		for number := 1; ; number++ {
+			line, err := readLine(lines)
+			switch {
+			case errors.Is(err, io.EOF):
+				return
+			case errors.Is(err, errLongLine):
+				if !yield(sample{line: number, err: fmt.Errorf("line %d is %w", number, err)}) {
+					return
+				}
+			case err != nil:
+				yield(sample{line: number, err: fmt.Errorf("cannot read line %d: %w", number, err)})
+				return
+			}
 			if strings.TrimSpace(line) == "" {
 				continue
 			}
@@ -58,8 +70,27 @@ func (l *lineReader) samples(r io.Reader) iter.Seq[sample] {
 				return
 			}
 		}
-		if err := lines.Err(); err != nil {
-			yield(sample{line: number, err: fmt.Errorf("cannot read line %d: %w", number, err)})
+	}
+}
+
+// readLine gives the next line without its ending, and skips one that is too long. A bufio.Scanner would search a
+// long line from its start after every read.
+func readLine(r *bufio.Reader) (string, error) {
+	var line strings.Builder
+	for size := 0; ; {
+		part, err := r.ReadSlice('\n')
+		size += len(part)
+		if size <= maxLine {
+			line.Write(part)
+		}
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+		case err != nil && (size == 0 || !errors.Is(err, io.EOF)):
+			return "", err
+		case size > maxLine:
+			return "", errLongLine
+		default:
+			return strings.TrimSuffix(strings.TrimSuffix(line.String(), "\n"), "\r"), nil
 		}
 	}
 }
