@@ -1,4 +1,5 @@
 -- The table that etl.yaml reads, for MySQL, with its two rules. SQLite takes it as it is.
+-- MySQL drops a single backslash from a quoted value, so type the pattern \d+ as \\d+.
 CREATE TABLE rules (
   id             VARCHAR(64) PRIMARY KEY,
   source_topic   VARCHAR(255),

@@ -44,3 +44,13 @@ tests:
         - content_equals: '{"ms":1704067202000,"network":"2001:db8:1::","method":"POST","path":"/pay","search":null,"status":502}'
           metadata_equals: { target_topic: web.errors }
         - bloblang: error().contains("not an access log line")
+
+  - name: a path keeps its doubled slash, and a percent sign that is no escape
+    input_batch:
+      - content: '203.0.113.50 - - [01/Jan/2024:01:00:00 +0100] "GET //admin/login HTTP/1.1" 200 512'
+        metadata: *source
+      - content: '203.0.113.50 - - [01/Jan/2024:01:00:00 +0100] "GET /sale/50%off HTTP/1.1" 200 512'
+        metadata: *source
+    output_batches:
+      - - json_contains: { path: //admin/login }
+        - json_contains: { path: /sale/50%off }

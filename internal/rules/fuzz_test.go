@@ -62,7 +62,8 @@ func FuzzRecord(f *testing.F) {
 		valid := json.Valid([]byte(strings.TrimPrefix(string(text), "\ufeff"))) && utf8.Valid(text)
 		if err := results[0].Err; err != nil {
 			ownLimit := must(as(err)).Kind == fault.Limit || strings.Contains(err.Error(), "half of a character")
-			require.True(t, !valid || ownLimit, "%v", err)
+			unreadable := strings.Contains(err.Error(), "text that holds JSON")
+			require.True(t, !valid || ownLimit || unreadable, "%v", err)
 			return
 		}
 		require.True(t, valid)

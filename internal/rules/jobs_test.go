@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,8 +21,12 @@ type job struct {
 		Key  string
 		Rows json.RawMessage
 	}
-	Records, Expect []jobRecord
-	Failed          []int
+	Records []struct {
+		jobRecord
+		Millis *int64 `json:"timestamp_ms"`
+	}
+	Expect []jobRecord
+	Failed []int
 }
 
 type jobRecord struct {
@@ -52,6 +57,9 @@ func (j job) compile(t testing.TB) (*rules.Ruleset, []*rules.Input) {
 	var inputs []*rules.Input
 	for _, r := range j.Records {
 		source := &record.Entry{Topic: r.Topic, Key: bytesOf(r.Key), Value: bytesOf(r.Value)}
+		if r.Millis != nil {
+			source.Timestamp = time.UnixMilli(*r.Millis)
+		}
 		inputs = append(inputs, &rules.Input{Record: record.From(source), Tables: tables})
 	}
 	return set, inputs

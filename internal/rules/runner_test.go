@@ -52,7 +52,7 @@ func TestBrokenJSONIsNeverPassedAsGood(t *testing.T) {
 		assert.Equal(t, fault.JSON, failure(t, set, input(text)).Kind, text)
 	}
 	assert.Len(t, apply(set, input("\ufeff{\"a\":2,\"a\":1}\r\n")), 1)
-	assert.Len(t, apply(compile(t, row{"filter": `raw contains "a=1"`}), input("a=1&b=\xff")), 1, "a value is parsed only if this is used")
+	assert.Len(t, apply(compile(t, row{"filter": `raw contains "a=1"`}), input("a=1&b={")), 1, "a value is parsed only if this is used")
 }
 
 func TestOmitLeavesNoCopyUnderARepeatedKey(t *testing.T) {

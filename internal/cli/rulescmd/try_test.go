@@ -22,7 +22,7 @@ func TestEachJobGivesExactlyItsExpectedBytes(t *testing.T) {
 			var job struct {
 				Rules   json.RawMessage
 				Tables  map[string]struct{ Key, Rows json.RawMessage }
-				Records []map[string]*string
+				Records []map[string]json.RawMessage
 				Expect  []result
 				Failed  []int
 			}

@@ -1,6 +1,7 @@
 package funcs
 
 import (
+	"strings"
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/rules/fault"
@@ -30,6 +31,8 @@ func (c *Context) Member(from, key *Value) (*Value, error) {
 		name, err := c.fieldName(key)
 		member, _ := from.Field(name)
 		return member, err
+	case from.Is(value.Text|value.Bytes) && key.Is(value.Text) && holdsObject(c.read(from)):
+		return nil, fault.New(fault.Type, "a field is read from text that holds JSON").Hinted("parse it with fromJSON() first")
 	case !from.Is(value.List | value.Text):
 		return nil, nil
 	case key.Is(value.Text) && (key.Text() == "length" || key.Text() == "size"):
@@ -52,6 +55,14 @@ func (c *Context) Member(from, key *Value) (*Value, error) {
 		return nil, nil
 	}
 	return c.Text(text[:offsetOf(text, 1)]), nil
+}
+
+const jsonSpace = " \t\r\n\ufeff"
+
+// holdsObject says whether text starts as a JSON object with a field does.
+func holdsObject(text string) bool {
+	rest, opens := strings.CutPrefix(strings.TrimLeft(text, jsonSpace), "{")
+	return opens && strings.HasPrefix(strings.TrimLeft(rest, jsonSpace+`\`), `"`)
 }
 
 // fieldName gives the key that a value stands for in an object: 7.0 is "7".

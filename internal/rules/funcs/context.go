@@ -1,8 +1,10 @@
 package funcs
 
 import (
+	"errors"
 	"hash"
 	"strings"
+	"time"
 
 	"github.com/sluice/sluice/internal/rules/table"
 	"github.com/sluice/sluice/internal/rules/value"
@@ -27,6 +29,8 @@ type Context struct {
 	Env    *Env
 	Tables map[string]*table.Table
 
+	RecordTime time.Time // see HasRecordTime
+
 	Compiling bool // arguments are a rule's constants, so an error may quote them
 
 	// Eval evaluates a lazy argument with this element as #. With NoElement, # stays that of the enclosing loop.
@@ -45,6 +49,12 @@ type Context struct {
 		sum  []byte
 	}
 }
+
+// HasRecordTime says whether the record has a time. Kafka gives -1 ms for none, and takes no other time before 1970.
+func (c *Context) HasRecordTime() bool { return c.RecordTime.Unix() >= 0 }
+
+// ErrNeedsRecord is what a function gives the compiler for constant arguments whose result depends on the record.
+var ErrNeedsRecord = errors.New("the result depends on the record")
 
 // NoElement leaves # as it is.
 var NoElement = Element{Index: -1}

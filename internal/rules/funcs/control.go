@@ -18,7 +18,7 @@ var controlFuncs = []*Func{
 			{Expr: `lookup("cities", this.city).name`, This: `{"city":21}`, Want: `"上海"`},
 			{Expr: `lookup("cities", "none")`, Want: `null`},
 		},
-		Params: []Param{{Name: "table", Accepts: value.Text, Prepare: declaredTable}, data("key")},
+		Params: []Param{{Name: "table", Accepts: value.Text, Prepare: declaredTable}, text("key")},
 		Gives:  value.Object,
 		Costly: true,
 		Impure: true,

@@ -110,6 +110,8 @@ func (f *Func) ErrArgument(p *Param, got value.Kind) *fault.Error {
 		err.Hint = "date() makes a time of text, and fromUnix() of a number"
 	case p.Accepts == value.Number && got&value.Text != 0:
 		err.Hint = "int() and decimal() make a number of text"
+	case p.Accepts&value.Text != 0 && got == value.Bytes:
+		err.Hint = "it is not UTF-8; toBase64() makes text of it"
 	case p.Accepts&value.Text != 0 && got == value.List && (f == Operators["contains"]):
 		err.Hint = "to search a list, write x in list"
 	}

@@ -17,7 +17,9 @@ import (
 type layout struct {
 	text     string
 	saysUTC  bool // it has a literal Z, UTC or GMT, which Go writes whatever the zone is
-	yearless bool // it has a month or a day but no year, so Go would parse a time in the year 0
+	yearless bool // it has a month and a day but no year, so Go would parse a time in the year 0
+	partial  bool // it has no year, and only one of a month and a day
+	colonAt  int  // if not 0, the point at this offset of text stands for a colon, which Go does not take before a fraction
 }
 
 const referenceHint = "a layout shows how to write 2006-01-02 15:04:05.000 -07:00"
@@ -49,9 +51,33 @@ func parseLayout(text string) (*Value, error) {
 		}
 		return nil, err
 	}
-	yearless := !distinguishes(text, otherYear) && distinguishes(text, sampleTime.AddDate(0, -1, -1))
-	saysUTC := plainUTC.MatchString(text) && !strings.Contains(text, "07") // if the layout also has an offset, the offset decides
-	return value.NewOpaque(&layout{text, saysUTC, yearless}), nil
+	l := &layout{text: withPoint(text)}
+	if at := strings.Index(text, colonFraction); at >= 0 {
+		l.colonAt = at + len("05")
+	}
+	if !distinguishes(l.text, otherYear) && distinguishes(l.text, sampleTime.AddDate(0, -1, -1)) {
+		back, _ := time.Parse("2006 "+l.text, sampleTime.Format("2006 "+l.text))
+		l.yearless = back.YearDay() == sampleTime.YearDay()
+		l.partial = !l.yearless
+	}
+	l.saysUTC = plainUTC.MatchString(text) && !strings.Contains(text, "07") // if the layout also has an offset, the offset decides
+	return value.NewOpaque(l), nil
+}
+
+const colonFraction = "05:000"
+
+func withPoint(text string) string { return strings.Replace(text, colonFraction, "05.000", 1) }
+
+// appendTime appends t as the layout writes it.
+func (l *layout) appendTime(dst []byte, t time.Time) []byte {
+	if l.colonAt == 0 {
+		return t.AppendFormat(dst, l.text)
+	}
+	dst = t.AppendFormat(dst, l.text[:l.colonAt])
+	point := len(dst)
+	dst = t.AppendFormat(dst, l.text[l.colonAt:])
+	dst[point] = ':'
+	return dst
 }
 
 // ZoneNeedsLayout is the hint for a zone that was given without a layout.
@@ -81,9 +107,12 @@ func distinguishes(text string, other time.Time) bool {
 }
 
 func flawOf(text string) string {
+	text = withPoint(text)
 	switch {
 	case slices.ContainsFunc(layoutDigits.FindAllString(text, -1), func(digits string) bool { return !knownDigits.MatchString(digits) }):
 		return "digits that are no part of Go's reference time"
+	case strings.Contains(text, "05000"):
+		return "a fraction with no point before it"
 	case strings.Contains(text, "2006-01-01"):
 		return "the month twice"
 	case strings.Contains(text, "15:01"):

@@ -25,22 +25,17 @@ var objectFuncs = []*Func{
 	{
 		Name: "omit",
 		Doc: "Gives an object without these dotted paths. An argument may be a list of paths. A path goes into each " +
-			"element of a list on its way, and also removes a key that is spelled with those dots.",
+			"element of a list on its way, and also removes a key that is spelled with those dots. " +
+			"It fails if it leads into text that may hold the field, such as JSON in a string.",
 		Examples: []Example{
 			{Expr: `omit(this, "pin", "card.cvc")`, This: `{"pin":1,"card":{"cvc":2,"brand":"x"}}`, Want: `{"card":{"brand":"x"}}`},
 			{Expr: `omit(this, "cards.cvc")`, This: `{"cards":[{"cvc":1,"n":1},{"n":2}]}`, Want: `{"cards":[{"n":1},{"n":2}]}`},
+			{Expr: `omit({card: toJSON({cvc: 2})}, "card.cvc")`, Err: "a path leads into text, from which omit can remove no field"},
 		},
 		Params: []Param{object("object"), names("paths")},
 		Gives:  value.Object,
 		Check:  checkNames,
-		Impl: func(c *Context, args []*Value) (*Value, error) {
-			result := args[0]
-			err := c.eachName(args[1:], func(path string) error {
-				result = c.without(result, path, 0)
-				return nil
-			})
-			return result, err
-		},
+		Impl:   omit,
 	},
 	{
 		Name:     "merge",
@@ -127,6 +122,12 @@ func names(name string) Param {
 	return Param{Name: name, Accepts: value.Text | value.Number | value.List, Variadic: true}
 }
 
+const plainNamesHint = `write plain names; omit also takes "card.cvc", and goes into lists by itself`
+
+func isPathPattern(name string) bool {
+	return strings.ContainsAny(name, "*[") || strings.HasPrefix(name, "$.")
+}
+
 // checkNames refuses names that would match no field. With such a name, omit would keep what it was meant to remove.
 func checkNames(constants []*Value) error {
 	for _, arg := range constants[1:] {
@@ -137,8 +138,8 @@ func checkNames(constants []*Value) error {
 			switch name := item.Value.Text(); {
 			case strings.Contains(name, ","):
 				return fault.New(fault.Argument, "%q would be one name", name).Hinted(`give each its own argument: "a", "b"`)
-			case strings.Contains(name, "*"), strings.Contains(name, "["), strings.HasPrefix(name, "$."), strings.HasPrefix(name, "this."):
-				return fault.New(fault.Argument, "%q would be taken letter for letter", name).Hinted(`write plain names; omit also takes "card.cvc", and goes into lists by itself`)
+			case isPathPattern(name), strings.HasPrefix(name, "this."):
+				return fault.New(fault.Argument, "%q would be taken letter for letter", name).Hinted(plainNamesHint)
 			}
 		}
 	}
@@ -183,43 +184,4 @@ func pick(c *Context, args []*Value) (*Value, error) {
 		return nil
 	})
 	return picked, err
-}
-
-// without gives a copy of v with the dotted path removed, or v itself if the path is not in it.
-func (c *Context) without(v *Value, path string, depth int) *Value {
-	if depth > maxDepth {
-		c.Spend(value.MaxSteps + 1)
-	}
-	members := v.Items()
-	if !c.Spend(1 + len(members)/4) {
-		return nil
-	}
-	var kept []value.Item
-	changed := false
-	for i, item := range members {
-		member, gone := item.Value, false
-		switch n := len(item.Key); {
-		case v.Is(value.List):
-			member = c.without(member, path, depth+1)
-		case n == len(path):
-			gone = item.Key == path
-		case n < len(path) && path[n] == '.' && path[:n] == item.Key:
-			member = c.without(member, path[n+1:], depth+1)
-		}
-		if !changed && (gone || member != item.Value) {
-			kept, changed = append(c.Items(len(members)), members[:i]...), true
-		}
-		if changed && !gone {
-			kept = append(kept, value.Item{Key: item.Key, Value: member})
-		}
-	}
-	switch {
-	case v.Is(value.Object) && !changed && v.RepeatsKey(): // the original JSON could hold the path under the key's earlier value
-		return c.Object(members)
-	case !changed:
-		return v
-	case v.Is(value.List):
-		return c.List(kept)
-	}
-	return c.Object(kept)
 }

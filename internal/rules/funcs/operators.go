@@ -180,6 +180,9 @@ func ordering(name string, least, most int) *Func {
 func textTest(name string, test func(text, part string) bool) *Func {
 	return &Func{Name: name, Params: []Param{orNil(data("text")), orNil(data("part"))}, Gives: value.Bool,
 		Impl: func(c *Context, args []*Value) (*Value, error) {
+			if args[0].Is(value.Bytes) && args[1].Is(value.Text|value.Number) {
+				return nil, value.ErrNotText()
+			}
 			return value.BoolOf(args[0] != nil && args[1] != nil && test(c.read(args[0]), args[1].Text())), nil
 		}}
 }

@@ -24,7 +24,10 @@ const unbounded = -1
 
 var patternParam = cachedParam("pattern", func(text string) (*Value, error) {
 	if strings.Contains(text, "\b") {
-		return nil, fault.New(fault.Argument, `in quotes, \b is a backspace`).Hinted("write the pattern in backquotes")
+		return nil, fault.New(fault.Argument, `in quotes, \b is a backspace`).Hinted(`write the pattern in backquotes; in a MySQL INSERT, also type \\b`)
+	}
+	if err := checkBackslashes(text); err != nil {
+		return nil, err
 	}
 	p, err := compilePattern(text)
 	return value.NewOpaque(p), err

@@ -12,12 +12,15 @@ import (
 var timeFuncs = []*Func{
 	{
 		Name: "date",
-		Doc: "Parses text as a time. With no layout it takes RFC 3339 with or without its offset, `2006-01-02 15:04:05`, `2006-01-02`, `15:04:05` and the " +
-			"dates of mail and HTTP. Text with no offset is in `zone`, or in UTC. A clock time that the zone repeats is the " +
-			"first; one that it skips fails, as does an abbreviation that it does not use. A layout with a month or a day needs a year.",
+		Doc: "Parses text as a time. With no layout it takes ISO 8601, `15:04:05`, and what mail, HTTP, logs and databases print, if " +
+			"the year comes first or the month is a word. Text with no offset is in `zone`, or in UTC. A clock time that the zone repeats is the " +
+			"first; one that it skips fails, as does an abbreviation that it does not use. A month and a day with no year take the " +
+			"year that is nearest to the record's `timestamp`, and fail if there is none.",
 		Examples: []Example{
 			{Expr: `date("2025-03-01 00:15:00", "2006-01-02 15:04:05", "Asia/Shanghai")`, Want: `"2025-03-01T00:15:00+08:00"`},
 			{Expr: `date("2025-03-01T10:00:00Z") < now()`, Want: `true`},
+			{Expr: `date("Sat, 4 Jan 2025 09:30:00 +0100")`, Want: `"2025-01-04T09:30:00+01:00"`},
+			{Expr: `date("2025-01-04 09:30:00.25+08")`, Want: `"2025-01-04T09:30:00.25+08:00"`},
 			{Expr: `date("0000-00-00")`, Err: "the text is not a time in a usual layout"},
 		},
 		Params: []Param{text("text"), optional(layoutParam), optional(zoneParam)},
@@ -162,5 +165,5 @@ func formatTime(c *Context, args []*Value) (*Value, error) {
 		return nil, err
 	}
 	c.Spend(len(l.text) / 4)
-	return c.Built(t.AppendFormat(c.Scratch(), l.text)), nil
+	return c.Built(l.appendTime(c.Scratch(), t)), nil
 }

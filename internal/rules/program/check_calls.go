@@ -2,6 +2,7 @@ package program
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/expr-lang/expr/ast"
@@ -145,7 +146,7 @@ func (k *checker) fold(n *node, args []*value.Value) *node {
 		result = k.folding.Freeze(result)
 	}
 	switch {
-	case k.folding.Exhausted():
+	case k.folding.Exhausted(), errors.Is(err, funcs.ErrNeedsRecord):
 		return n
 	case err != nil && k.tryDepth == 0:
 		return k.refuse(n.at, fault.From(err))

@@ -63,6 +63,7 @@ func (c *Compiler) NewMachine() *Machine {
 func (m *Machine) Begin(rec *record.Record, at *record.Entry) {
 	m.Reset(value.MaxSteps)
 	m.recordNumber++
+	m.RecordTime = at.Timestamp
 	m.record, m.at, m.parseError, m.Matched = rec, at, nil, false
 }
 

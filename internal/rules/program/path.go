@@ -5,6 +5,7 @@ import (
 
 	"github.com/expr-lang/expr/parser/utils"
 
+	"github.com/sluice/sluice/internal/rules/fault"
 	"github.com/sluice/sluice/internal/rules/value"
 )
 
@@ -15,7 +16,7 @@ type path struct {
 
 	parent *path
 	key    *value.Value
-	field  string // the key as text, if Value.Field is enough to read it; otherwise Member is used
+	field  string // the key as text, if Value.Field is enough to read it from an object; otherwise Member is used
 
 	depth int // the number of parents
 	slot  int // its index in Machine.cache, from 1; 0 if its value can change within a record, and so is not cached
@@ -69,10 +70,10 @@ func (m *Machine) read(p *path) (v *value.Value, err error) {
 		v, err = p.load(m)
 	} else {
 		v, err = m.read(p.parent)
-		if p.field != "" {
+		if p.field != "" && !v.Is(value.Text|value.Bytes) {
 			v, _ = v.Field(p.field)
 		} else if err == nil {
-			v, err = m.Member(v, p.key)
+			v, err = m.member(v, p)
 		}
 	}
 	if p.slot == 0 {
@@ -81,4 +82,14 @@ func (m *Machine) read(p *path) (v *value.Value, err error) {
 		cached.record, cached.value = m.recordNumber, v
 	}
 	return v, err
+}
+
+// member reads the last step of a path from its parent's value, and names the parent in an error.
+func (m *Machine) member(from *value.Value, p *path) (*value.Value, error) {
+	v, err := m.Member(from, p.key)
+	if err != nil {
+		parent := operand{path: p.parent}
+		return nil, parent.blame(fault.From(err), from)
+	}
+	return v, nil
 }

@@ -25,10 +25,10 @@ var recordNames = map[string]struct {
 	"partition": {value.Number, ofPosition(func(m *Machine) *value.Value { return m.Int(int64(m.at.Partition)) })},
 	"offset":    {value.Number, ofPosition(func(m *Machine) *value.Value { return m.Int(m.at.Offset) })},
 	"timestamp": {value.Time, func(m *Machine) (*value.Value, error) {
-		if m.at.Timestamp.IsZero() {
+		if !m.HasRecordTime() {
 			return nil, nil
 		}
-		return m.Time(m.at.Timestamp.UTC())
+		return m.Time(m.RecordTime.UTC())
 	}},
 }
 

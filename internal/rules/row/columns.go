@@ -27,9 +27,17 @@ var columns = map[string]setter{
 	"enabled":        flag(func(r *Rule) *bool { return &r.Enabled }),
 }
 
-func isBookkeeping(name string) bool {
-	return slices.Contains([]string{"name", "description", "comment", "owner", "version", "_id"}, name) ||
-		strings.HasSuffix(name, "_at") || strings.HasSuffix(name, "_by") || strings.HasSuffix(name, "_time")
+// setColumn sets one of a rule's own columns, and says how to mend a cell of the wrong type.
+func setColumn(r *Rule, name string, v *value.Value) *fault.Error {
+	if isBase64(name, v) {
+		return fault.New(fault.Rule, "the column holds Base64, as a binary column gives it").
+			Hinted("%s, convert_from(%s, 'UTF8') in PostgreSQL", castHint(name), name)
+	}
+	err := columns[name](r, v)
+	if err != nil && v.Is(value.List|value.Object) {
+		err.Hint = "in YAML, put a value that starts with { or [ in quotes; if the column's type is JSON, " + castHint(name) + ", " + name + "::text in PostgreSQL"
+	}
+	return err
 }
 
 // errUnknownColumn also applies to a column that is empty in every row. Someone could fill it later, and it would be ignored.
@@ -64,11 +72,7 @@ func spelling(v *value.Value) string {
 func text(field func(*Rule) *string, also value.Kind) setter {
 	return func(r *Rule, v *value.Value) *fault.Error {
 		if !v.Is(value.Text | also) {
-			err := fault.New(fault.Rule, "the column must hold text, not %s", v.Kind())
-			if v.Is(value.List | value.Object) {
-				err.Hint = "in YAML, put a value that starts with { or [ in quotes"
-			}
-			return err
+			return fault.New(fault.Rule, "the column must hold text, not %s", v.Kind())
 		}
 		*field(r) = spelling(v)
 		return nil

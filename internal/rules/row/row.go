@@ -31,7 +31,7 @@ type Rule struct {
 // Read gives a snapshot's rules in the order in which they run, and every fault of its rows.
 // A rule with a fault is still given if it has an id, so that its other columns can be checked too.
 func Read(snapshot []byte) ([]Rule, fault.List) {
-	r := reader{ids: map[string]int{}, unknown: map[string]bool{}}
+	r := reader{ids: map[string]int{}, roles: map[string]role{}}
 	var arena value.Arena
 	err := arena.EachElement(value.View(snapshot), func(row *value.Value) error {
 		r.rowNumber++
@@ -73,7 +73,7 @@ type reader struct {
 	faults    fault.List
 	rowNumber int
 	ids       map[string]int  // the row number of each id
-	unknown   map[string]bool // unknown columns that were reported already; every row of a table would repeat them
+	roles     map[string]role // of the other columns that were seen so far
 }
 
 func (r *reader) read(row *value.Value) {
@@ -109,24 +109,54 @@ func (r *reader) columns(row *value.Value) (rule Rule, faults fault.List) {
 		faults = append(faults, fault.New(fault.Rule, "a column is there twice"))
 	}
 	seen := map[string]bool{}
+	var others []value.Item
 	for _, item := range row.Items() {
 		name := strings.ToLower(clean(item.Key))
-		set, known := columns[name]
 		switch {
-		case isBookkeeping(name), r.unknown[name]:
-		case !known:
-			r.unknown[name] = true
-			faults = append(faults, errUnknownColumn(clean(item.Key)))
+		case columns[name] == nil:
+			others = append(others, value.Item{Key: clean(item.Key), Value: item.Value})
 		case seen[name]:
 			faults = append(faults, inColumn(name, fault.New(fault.Rule, "the column is there twice")))
 		case !isUnset(item.Value):
-			if err := set(&rule, item.Value); err != nil {
+			if err := setColumn(&rule, name, item.Value); err != nil {
 				faults = append(faults, inColumn(name, err))
 			}
 		}
 		seen[name] = true
 	}
+	faults = append(faults, r.otherColumns(&rule, others)...)
 	return rule, faults
+}
+
+// otherColumns switches a deleted rule off, and refuses each column that must not be ignored.
+func (r *reader) otherColumns(rule *Rule, others []value.Item) (faults fault.List) {
+	var schedules fault.List
+	for _, item := range others {
+		role, seen := r.roles[item.Key]
+		if !seen {
+			role = roleOf(item.Key)
+			r.roles[item.Key] = role
+		}
+		if role == unknown && !seen { // every row of a table would repeat it
+			faults = append(faults, errUnknownColumn(item.Key))
+		}
+		if role != deletion && role != schedule {
+			continue
+		}
+		switch set, ok := readStamp(item.Value); {
+		case ok && !set:
+		case role == schedule:
+			schedules = append(schedules, inColumn(item.Key, errSchedule()))
+		case ok:
+			rule.Enabled = false
+		default:
+			faults = append(faults, inColumn(item.Key, errDeletionStamp()))
+		}
+	}
+	if !rule.Enabled { // it does not run at any time
+		return faults
+	}
+	return append(faults, schedules...)
 }
 
 func inColumn(name string, err *fault.Error) *fault.Error {

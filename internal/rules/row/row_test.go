@@ -49,7 +49,7 @@ func TestABadSnapshotIsToldWhy(t *testing.T) {
 		`[{"id":"a\nb"}]`:                      "row 1, id: an id must be one line of at most 200 bytes",
 		`[{"id":1,"filter":"a","Filter":"b"}]`: `rule "1", filter: the column is there twice`,
 		`[{"id":1,"filter":"a","filter":"b"}]`: `rule "1": a column is there twice`,
-		`[{"id":1,"transform":{"a":"this"}}]`:  `rule "1", transform: the column must hold text, not an object; in YAML, put a value that starts with { or [ in quotes`,
+		`[{"id":1,"transform":{"a":"this"}}]`:  `rule "1", transform: the column must hold text, not an object; in YAML, put a value that starts with { or [ in quotes; if the column's type is JSON, cast it to text in the query: CAST(transform AS CHAR) AS transform in MySQL, transform::text in PostgreSQL`,
 		`[{"id":1,"enable":null},{"id":2,"enable":null}]`: `rule "1": unknown column "enable"; did you mean enabled?`,
 	} {
 		_, faults := Read([]byte(snapshot))

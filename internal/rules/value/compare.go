@@ -3,7 +3,9 @@ package value
 import (
 	"cmp"
 	"math/bits"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/rules/fault"
 	"github.com/sluice/sluice/internal/rules/jsonscan"
@@ -12,14 +14,16 @@ import (
 // Confusable says whether values of two kinds may stand for the same thing, as "12" and 12 do. Comparing them is an
 // error. If they were just unequal, a rule would silently miss records.
 func Confusable(x, y Kind) bool {
-	const alike = Text | Number | Time | Duration
-	return x != y && x&alike != 0 && y&alike != 0
+	const alike = Bool | Text | Bytes | Number | Time | Duration
+	return x != y && x&alike != 0 && y&alike != 0 && x|y != Text|Bytes
 }
 
 // ErrCompare is the error for comparing values of two kinds.
 func ErrCompare(x, y Kind) *fault.Error {
 	err := fault.New(fault.Type, "cannot compare %s with %s", x, y)
 	switch (x | y) &^ (Nil | Bytes) {
+	case Bool | Text, Bool | Number:
+		err.Hint = `list each spelling that counts, as in x in [true, "true", 1]`
 	case Text | Number:
 		err.Hint = "convert one side with int(), decimal() or string()"
 	case Time | Text:
@@ -38,10 +42,7 @@ func (a *Arena) Equal(x, y *Value) (bool, error) { return a.equal(x, y, 0) }
 func (a *Arena) equal(x, y *Value, depth int) (bool, error) {
 	kind := x.Kind()
 	if kind != y.Kind() {
-		if Confusable(kind, y.Kind()) {
-			return false, ErrCompare(kind, y.Kind())
-		}
-		return false, nil
+		return false, a.checkUnequal(x, y)
 	}
 	switch kind {
 	case Text, Bytes:
@@ -56,6 +57,47 @@ func (a *Arena) equal(x, y *Value, depth int) (bool, error) {
 		return x.Zone().String() == y.Zone().String(), nil
 	}
 	return x == y, nil
+}
+
+// checkUnequal fails if two values of different kinds may yet stand for the same thing.
+func (a *Arena) checkUnequal(x, y *Value) error {
+	if Confusable(x.Kind(), y.Kind()) {
+		return ErrCompare(x.kind, y.kind)
+	}
+	if y.Is(List|Object) || x.Is(Text) {
+		x, y = y, x
+	}
+	switch {
+	case x == nil || y == nil || y.Is(List|Object):
+	case x.kind == Bytes && y.kind == Text && !a.isASCII(y.Text()): // the bytes may be that very text, in another encoding
+		return ErrNotText()
+	case x.kind == List && a.holds(x, y):
+		return ErrCompare(List, y.kind).Hinted("to search a list, write x in list")
+	case x.kind == Object && len(x.Items()) == 1 && a.holds(x, y): // as Avro's JSON wraps a value that may be null
+		return ErrCompare(Object, y.kind).Hinted("compare the object's one field")
+	}
+	return nil
+}
+
+func (a *Arena) holds(container, scalar *Value) bool {
+	items := container.Items()
+	return a.Spend(len(items)) && slices.ContainsFunc(items, func(item Item) bool {
+		if item.Value.Kind() != scalar.kind {
+			return false
+		}
+		same, _ := a.Equal(item.Value, scalar)
+		return same
+	})
+}
+
+func (a *Arena) isASCII(text string) bool {
+	a.SpendBytes(len(text))
+	return utf8.RuneCountInString(text) == len(text)
+}
+
+// ErrNotText is the error for data that is not UTF-8, where text is looked for in it.
+func ErrNotText() *fault.Error {
+	return fault.New(fault.Type, "the data is not UTF-8, so it may hold the text in another encoding").Hinted(`test for such data with type(x) == "bytes"`)
 }
 
 func (a *Arena) equalMembers(x, y *Value, depth int) (bool, error) {
