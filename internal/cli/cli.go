@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	_ "github.com/redpanda-data/benthos/v4/public/components/io" // the stock components
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
@@ -12,6 +13,8 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	_ "github.com/sluice/sluice" // our components
+	"github.com/sluice/sluice/internal/plugin"
+	"github.com/sluice/sluice/internal/redact"
 	"github.com/sluice/sluice/internal/telemetry/promexport"
 )
 
@@ -20,6 +23,8 @@ const defaultConfig = "/etc/sluice/config.yaml"
 // Main runs a command line, whose first word is the program's name, and gives its exit code.
 func Main(ctx context.Context, args []string) int {
 	tuneGC()
+	plugin.GuardOutputs()
+	plugin.RedactConfigs()
 	p := &process{readMetric: promexport.Register()}
 	p.ctx, p.close = context.WithCancel(ctx)
 	defer p.close()
@@ -35,8 +40,12 @@ func Main(ctx context.Context, args []string) int {
 		service.CLIOptSetMainSchemaFrom(schema),
 		service.CLIOptCustomRunFlags(nil, p.flagsParsed),
 		service.CLIOptSetEnvVarLookup(p.variables.lookUp),
+		service.CLIOptOnLoggerInit(plugin.RedactLog),
 		service.CLIOptOnConfigParse(p.configParsed),
 		service.CLIOptOnStreamStart(p.streamStarted),
+	}
+	if slices.Contains(args, "lint") { // Other commands may log there, and a wrapped terminal would lose its colours.
+		options = append(options, plugin.RedactLints)
 	}
 	for _, command := range commands {
 		options = append(options, service.CLIOptAddCommand(command))
@@ -46,7 +55,7 @@ func Main(ctx context.Context, args []string) int {
 		err = p.finish(code)
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
+		fmt.Fprintln(os.Stderr, redact.Text(err.Error()))
 		return max(code, 1)
 	}
 	return code

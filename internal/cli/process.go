@@ -100,9 +100,6 @@ func (p *process) describeStreams() {
 	log := p.res.Logger()
 	for _, s := range p.streams {
 		described, inputs = append(described, s.Stream(s.id)), append(inputs, s.AllInputs...)
-		if finding := s.UnhandledFailures(); finding != "" {
-			log.Warnf("%s. %s", finding, job.FailuresRemedy)
-		}
 	}
 	p.runtime.Describe(described...)
 	if !slices.ContainsFunc(inputs, (*job.Input).StoresPosition) {
@@ -139,6 +136,9 @@ func (p *process) streamStarted(summary *service.RunningStreamSummary) (err erro
 func (p *process) forbidUncheckedChanges() error {
 	hasAPI := p.command.is("streams") && !p.command.Bool("no-api")
 	if hasAPI || p.command.watches() {
+		for _, s := range p.streams {
+			plugin.BuildInputs(p.res, s.Stream(s.id).Resources)
+		}
 		p.runtime.ForbidUncheckedInputs()
 	}
 	if !hasAPI || !slices.ContainsFunc(p.streams, stream.StoresPosition) {

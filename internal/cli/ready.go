@@ -9,6 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/sluice/sluice/internal/plugin"
+	"github.com/sluice/sluice/internal/redact"
 )
 
 // readiness answers /ready. The stock answer looks at connections alone, and so is 200 while the gate is shut.
@@ -55,7 +56,7 @@ func (r *readiness) report() readyReport {
 	for _, status := range stream.ConnectionStatuses() {
 		connection := connectionReport{Label: status.Label(), Path: strings.Join(status.Path(), "."), Connected: status.Active()}
 		if err := status.Err(); err != nil {
-			connection.Error = err.Error()
+			connection.Error = redact.Text(err.Error())
 		}
 		if !connection.Connected && (!r.manyStreams || connection.Error != "") {
 			report.WaitingFor = append(report.WaitingFor, connection.Path+" to connect")

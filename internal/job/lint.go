@@ -57,7 +57,7 @@ func (j *Job) SourceFaults() (errs []error) {
 		for _, source := range filter(r.Children, isOurInput) {
 			if poll := source.input.Poll; poll != nil && !poll.Snapshot && len(source.Children) == 0 && !HasUnset(source.text("snapshot")) {
 				field := strings.Replace(strings.TrimPrefix(source.Path, r.Path+"."+r.Name+"."), ".source", ": source", 1)
-				errs = append(errs, fmt.Errorf("%s: %s: set snapshot: true on the poll, so that it sends all its rows as one message", r, field))
+				errs = append(errs, fmt.Errorf("%s: %s: %w", r, field, plugin.ErrNoSnapshot))
 			}
 		}
 	}

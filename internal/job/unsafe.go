@@ -3,9 +3,11 @@ package job
 import (
 	"fmt"
 	"slices"
+
+	"github.com/sluice/sluice/internal/plugin"
 )
 
-// Unsafe is one way in which a config would lose or double records.
+// Unsafe is one way in which a config would lose, double or leak records.
 type Unsafe struct {
 	At           *Component
 	Harm, Remedy string
@@ -15,27 +17,45 @@ func (u Unsafe) Error() string {
 	return fmt.Sprintf("%s is unsafe here: %s. %s.", u.At, u.Harm, u.Remedy)
 }
 
-// Unsafe gives what is unsafe in the job's stream. It judges only a stream with an input that stores its position. Such an
-// input commits whatever is acknowledged and reads again whatever is not. So a component is unsafe if it acknowledges
-// what it has not delivered, or treats a record differently the second time.
+// Unsafe gives what is unsafe in the job's stream.
 func (j *Job) Unsafe() (distinct []Unsafe) {
-	if !j.StoresPosition() {
-		return nil
+	found := j.hiddenFailures()
+	if j.StoresPosition() {
+		found = slices.Concat(found, j.unsafeForPosition(), j.checkTransaction())
 	}
-	var first *Component // of all the processors that a record meets
-	if len(j.Processors) > 0 && len(reach(j.Input, ProcessorKind)) == 0 {
-		first = j.Processors[0]
-	}
-	var found []Unsafe
-	for _, top := range j.stream() {
-		found = append(found, placement{Component: top, toKafka: len(j.Outputs) > 0, unflagged: top == first}.judge()...)
-	}
-	for _, unsafe := range append(found, j.checkTransaction()...) {
+	for _, unsafe := range found {
 		if !slices.Contains(distinct, unsafe) { // A resource that is used twice is judged twice.
 			distinct = append(distinct, unsafe)
 		}
 	}
 	return distinct
+}
+
+// hiddenFailures finds the processors that would let a record pass which `rules` inside them has failed. That is unsafe
+// behind any input.
+func (j *Job) hiddenFailures() (found []Unsafe) {
+	for _, top := range j.stream() {
+		for _, c := range reach(top, ProcessorKind) {
+			if slices.Contains(plugin.HideFailures, c.Name) && aroundRules.applies(placement{Component: c}) {
+				found = append(found, Unsafe{c, aroundRules.Harm, aroundRules.Remedy})
+			}
+		}
+	}
+	return found
+}
+
+// unsafeForPosition judges a stream with an input that stores its position. Such an input commits whatever is
+// acknowledged and reads again whatever is not. So a component is unsafe if it acknowledges what it has not delivered,
+// or treats a record differently the second time.
+func (j *Job) unsafeForPosition() (found []Unsafe) {
+	var first *Component // of all the processors that a record meets
+	if len(j.Processors) > 0 && len(reach(j.Input, ProcessorKind)) == 0 {
+		first = j.Processors[0]
+	}
+	for _, top := range j.stream() {
+		found = append(found, placement{Component: top, toKafka: len(j.Outputs) > 0, unflagged: top == first}.judge()...)
+	}
+	return found
 }
 
 // StoresPosition says whether the stream has an input that stores its position.

@@ -23,9 +23,22 @@ func outputDecisions() []Decision {
 		{Kind: OutputKind, Names: plugin.OutputNames(), Note: "Exactly once.", Hazards: []Hazard{
 			{"with `batching`", rebatchHarm, rebatchRemedy, batches},
 		}},
-		{Kind: OutputKind, Names: names("cache", "file", "http_server", "socket", "stdout", "subprocess", "websocket"), Note: "At least once: the position commits after the write."},
+		{Kind: OutputKind, Names: names("stdout"), Note: "At least once as far as the descriptor. A program behind a pipe may lose what it has not yet read."},
+		{Kind: OutputKind, Names: names("file"), Note: "At least once: the position commits after the write, which is not synced to the disk.", Hazards: []Hazard{{
+			"with `codec: all-bytes` and a fixed `path`", "each record overwrites the one before", "Use `codec: lines`, or a `path` that differs for each record",
+			func(p placement) bool {
+				return p.text("codec") == "all-bytes" && !strings.Contains(p.text("path"), "${!") && !HasUnset(p.text("path"))
+			},
+		}}},
+		{Kind: OutputKind, Names: names("cache"), Note: "At least once: the position commits after the write.", Hazards: []Hazard{{
+			"into a cache that is only in memory", "the position outlasts the process, and the records do not", "Write to a `redis` or `file` cache", isVolatile,
+		}}},
+		{Kind: OutputKind, Names: names("http_server", "socket", "subprocess", "websocket"), Hazards: []Hazard{always(
+			"it acknowledges a record once that is in a buffer, and never learns whether the other side has taken it, so the position commits and a failure there loses it",
+			"Use `http_client`, which waits for an answer, or a `command` processor, which waits for the program's exit",
+		)}},
 		{Kind: OutputKind, Names: names("http_client"), Note: "At least once: the position commits after the write.", Hazards: []Hazard{untimedBatching}},
-		{Kind: OutputKind, Names: names("drop"), Note: "What you route there counts as delivered."},
+		{Kind: OutputKind, Names: names("drop"), Note: "What you route there counts as delivered. A failed record goes there only by an error route."},
 		{Kind: OutputKind, Names: names("reject"), Note: "Nothing is lost, but the job reads again from its committed position until the record goes elsewhere."},
 		{Kind: OutputKind, Names: names("resource"), Note: "The resource is judged."},
 
@@ -81,7 +94,7 @@ func outputDecisions() []Decision {
 			"the records go on in another stream, which may acknowledge them without writing them", "Join the two streams into one, or put a topic between them",
 		)}},
 		{Kind: OutputKind, Names: names("sync_response"), Hazards: []Hazard{always(
-			"this input has nobody to respond to, so the records are acknowledged and lost", "Use an output that keeps them",
+			"this input has nobody to respond to, so every write fails and the job never gets on", "Use an output that keeps them",
 		)}},
 	}
 }
@@ -91,6 +104,13 @@ var untimedBatching = Hazard{
 	"Set `batching.period`", func(p placement) bool {
 		return batches(p) && p.text("batching", "period") == "" && !p.reaches(isOurOutput)
 	},
+}
+
+// isVolatile says whether no level of a `cache` output's cache outlasts the process.
+func isVolatile(p placement) bool {
+	return !slices.ContainsFunc(cachesOf(p.Component), func(label string) bool {
+		return !p.job.Resource(CacheKind, label).Is(CacheKind, "lru", "memory", "multilevel", "noop", "ttlru")
+	})
 }
 
 func pattern(p placement) string { return cmp.Or(p.text("pattern"), "fan_out") }

@@ -47,18 +47,23 @@ var unsafe = map[stream]string{
 	{processors: "{switch: [{processors: [{for_each: [{dedupe: {}}]}]}]}"}:                                                                               "pipeline.processors.0.switch.0.processors.0.for_each.0",
 	{processors: "{resource: a}, {resource: a}", more: "processor_resources: [{label: a, try: [{resource: a}, {resource: b}]}, {label: b, dedupe: {}}]"}: "processor_resources.1",
 	{processors: "{workflow: {branch_resources: [a]}}", more: "processor_resources: [{label: a, branch: {processors: [{dedupe: {}}]}}]"}:                 "processor_resources.0.branch.processors.0",
-	{processors: "{cache: {operator: add}}"}:                                  "pipeline.processors.0",
-	{processors: "{cached: {processors: [{noop: {}}]}}"}:                      "pipeline.processors.0",
-	{processors: "{cached: {skip_on: errored(), processors: [{rules: {}}]}}"}: "pipeline.processors.0",
-	{processors: "{rules: {}}, {retry: {}}"}:                                  "pipeline.processors.1",
-	{input: "IN, processors: [{noop: {}}]", processors: "{retry: {}}"}:        "pipeline.processors.0",
-	{processors: "{archive: {}}"}:                                             "pipeline.processors.0",
-	{processors: "{branch: {processors: [{noop: {}}, {archive: {}}]}}"}:       "pipeline.processors.0.branch.processors.1",
-	{processors: "{bounds_check: {}}"}:                                        "pipeline.processors.0",
-	{processors: "{select_parts: {}}"}:                                        "pipeline.processors.0",
-	{processors: "{insert_part: {}}"}:                                         "pipeline.processors.0",
-	{processors: "{http: {batch_as_multipart: true}}"}:                        "pipeline.processors.0",
-	{processors: "{my_template: {}}"}:                                         "pipeline.processors.0",
+	{processors: "{cache: {operator: add}}"}:                                                        "pipeline.processors.0",
+	{processors: "{cached: {processors: [{noop: {}}]}}"}:                                            "pipeline.processors.0",
+	{processors: "{cached: {skip_on: errored(), processors: [{rules: {}}]}}"}:                       "pipeline.processors.0",
+	{processors: "{rules: {}}, {retry: {}}"}:                                                        "pipeline.processors.1",
+	{input: "IN, processors: [{noop: {}}]", processors: "{retry: {}}"}:                              "pipeline.processors.0",
+	{processors: "{while: {}}"}:                                                                     "pipeline.processors.0",
+	{processors: "{branch: {processors: [{while: {}}]}}"}:                                           "pipeline.processors.0.branch.processors.0",
+	{processors: "{cache: {resource: c, operator: exists}}, {cache: {resource: c, operator: set}}"}: "pipeline.processors.0",
+	{processors: "{cache: {resource: c, operator: get}}", output: "cache: {target: both}", more: "cache_resources: [{label: c, file: {}}, {label: both, multilevel: [c]}]"}: "pipeline.processors.0",
+	{input: "stdin: {}", processors: "{workflow: {branch_resources: [a]}}", more: "processor_resources: [{label: a, branch: {processors: [{rules: {}}]}}]"}:                 "pipeline.processors.0",
+	{processors: "{archive: {}}"}:                                       "pipeline.processors.0",
+	{processors: "{branch: {processors: [{noop: {}}, {archive: {}}]}}"}: "pipeline.processors.0.branch.processors.1",
+	{processors: "{bounds_check: {}}"}:                                  "pipeline.processors.0",
+	{processors: "{select_parts: {}}"}:                                  "pipeline.processors.0",
+	{processors: "{insert_part: {}}"}:                                   "pipeline.processors.0",
+	{processors: "{http: {batch_as_multipart: true}}"}:                  "pipeline.processors.0",
+	{processors: "{my_template: {}}"}:                                   "pipeline.processors.0",
 
 	{output: "OUT, processors: [{archive: {}}]"}:                                                                         "output.processors.0",
 	{output: "drop_on: {output: {OUT}}"}:                                                                                 "output",
@@ -70,6 +75,10 @@ var unsafe = map[stream]string{
 	{input: "kafka_txn: {topics: ['a,b']}", output: "kafka_txn: {topic: b}"}:                                             "output",
 	{input: "kafka_txn: {topics: ['e.{1,9}'], regexp_topics: true}", output: "kafka_txn: {dead_letter_topic: etl.dead}"}: "output",
 	{input: "kafka_txn: {topics: [2024.10]}", output: "kafka_txn: {topic: '2024.10'}"}:                                   "output",
+	{output: "subprocess: {}"}:                                                                                           "output",
+	{output: "http_server: {}"}:                                                                                          "output",
+	{output: "file: {path: all, codec: all-bytes}"}:                                                                      "output",
+	{output: "cache: {target: c}", more: "cache_resources: [{label: c, lru: {}}]"}:                                       "output",
 	{output: "dynamic: {}"}:                                                                                              "output",
 	{output: "inproc: next"}:                                                                                             "output",
 	{output: "sync_response: {}"}:                                                                                        "output",
@@ -121,6 +130,9 @@ func TestSafeStreamsPass(t *testing.T) {
 		{processors: "{branch: {processors: [{archive: {}}, {http: {}}, {unarchive: {}}]}}"},
 		{processors: "{cached: {skip_on: errored(), processors: [{http: {}}]}}"},
 		{processors: "{archive: {}}", output: "stdout: {}"},
+		{processors: "{for_each: [{while: {}}]}, {cache: {resource: a, operator: exists}}, {cache: {resource: b, operator: set}}"},
+		{output: "file: {path: '${! @kafka_offset }', codec: all-bytes}"},
+		{output: "cache: {target: both}", more: "cache_resources: [{label: a, lru: {}}, {label: b, file: {}}, {label: both, multilevel: [a, b]}]"},
 		{output: mixed},
 		{output: "switch: {strict_mode: true, cases: [{check: this.a, output: {OUT}}, {check: this.b, output: {OUT}}]}"},
 		{output: "broker: {outputs: [{OUT}, {OUT}, {file: {}, processors: [{archive: {}}]}]}"},
@@ -160,20 +172,4 @@ func TestOnlyAPipelineThatIsWhollyOursIsPacked(t *testing.T) {
 func TestAStreamIsReplayableOnlyIfEveryInputIs(t *testing.T) {
 	assert.True(t, stream{input: "broker: {inputs: [{IN}, {IN}]}"}.parse(t).Stream("").Replayable)
 	assert.False(t, stream{input: "broker: {inputs: [{IN}, {stdin: {}}]}"}.parse(t).Stream("").Replayable)
-}
-
-func TestAnOutputThatTakesFailedRecordsForResultsIsNamed(t *testing.T) {
-	const rules = "{rules: {}}"
-	for s, want := range map[stream]string{
-		{processors: rules}:                                                   "",
-		{output: "file: {}"}:                                                  "",
-		{processors: rules, output: mixed}:                                    "",
-		{processors: rules, output: "drop: {}"}:                               "",
-		{processors: rules, output: "reject_errored: {file: {}}"}:             "",
-		{processors: rules + ", {catch: []}", output: "file: {}"}:             "",
-		{processors: rules, output: "broker: {outputs: [{OUT}, {file: {}}]}"}: "job.yaml:3: output.broker.outputs.1 (file) writes a record that a rule fails on as it came, untransformed",
-		{processors: rules, output: "switch: {cases: [{check: this.a, output: {OUT}}, {output: {drop: {}}}]}"}: "job.yaml:3: output.switch.cases.1.output (drop) may discard a record that a rule fails on, which then leaves no dead letter",
-	} {
-		assert.Equal(t, want, s.parse(t).UnhandledFailures(), "%+v", s)
-	}
 }

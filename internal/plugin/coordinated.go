@@ -20,6 +20,7 @@ type coordinatedInput struct {
 	received   *TopUp
 	unlist     func()
 
+	output      *kafka.Output                   // set by Connect, and nil if it is not known
 	coordinator atomic.Pointer[txn.Coordinator] // nil until Connect
 	watched     chan struct{}                   // closed once the coordinator has stopped, and any failure is noted
 	stopHook    sync.Once
@@ -47,6 +48,7 @@ func (in *coordinatedInput) Connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	in.output = output
 	conf := in.configure(output)
 	conf.AllStaged, conf.Packed = in.stream.AllStaged, in.packs()
 	coordinator := txn.Start(conf)
@@ -81,7 +83,7 @@ func (in *coordinatedInput) ReadBatch(ctx context.Context) (service.MessageBatch
 	if packed {
 		in.received.Count(len(batch.Entries))
 	}
-	messages := emit(envelope{Context: batch.Context(), batch: batch}, batch.Entries, packed)
+	messages := emit(envelope{Context: batch.Context(), batch: batch, output: in.output}, batch.Entries, packed)
 	pack := PackOf(messages[0])
 	return messages, func(_ context.Context, err error) error {
 		if err == nil { // A nack may come from a stop, while a processor is still at work on the pack.

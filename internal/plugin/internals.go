@@ -1,6 +1,6 @@
 package plugin
 
-// This file holds all that leans on what Benthos does not promise. Each piece has a test, in internals_test.go or named
+// This file and the others named internals_* hold all that leans on what Benthos does not promise. Each piece has a test, in internals_test.go or named
 // beside it, that fails when a release of Benthos changes what it leans on.
 
 import (
@@ -61,6 +61,15 @@ func (at place) inProcessor() bool {
 func buildOutput(res *service.Resources, label string) {
 	if res.HasOutput(label) {
 		_ = res.AccessOutput(context.Background(), label, func(*service.ResourceOutput) {})
+	}
+}
+
+// BuildInputs does the same for the input resources among labels, whose first use may come after the stream has started.
+func BuildInputs(res *service.Resources, labels []string) {
+	for _, label := range labels {
+		if res.HasInput(label) {
+			_ = res.AccessInput(context.Background(), label, func(*service.ResourceInput) {})
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/txn"
 )
@@ -17,8 +18,9 @@ import (
 // wiped, and has no way to spell a repeated header or to tell an empty key from none.
 type envelope struct {
 	context.Context
-	batch *txn.Batch // nil if no coordinator read it
-	pack  *Pack      // nil if the message is a single record, which the other fields describe
+	batch  *txn.Batch    // nil if no coordinator read it
+	output *kafka.Output // with which that coordinator commits, if it is known
+	pack   *Pack         // nil if the message is a single record, which the other fields describe
 
 	original *record.Entry
 	headers  []record.Header
@@ -66,7 +68,7 @@ func emit(common envelope, entries []*record.Entry, packed bool) service.Message
 		msg, rec := service.NewMessage(entry.Value), record.From(entry)
 		record.PositionMetadata(entry, msg.MetaSetMut)
 		rec.Metadata(entry.Topic != "", "", msg.MetaSetMut)
-		envelopes[i] = envelope{common.Context, common.batch, nil, entry, entry.Headers, isEmptyKey(entry.Key)}
+		envelopes[i] = envelope{common.Context, common.batch, common.output, nil, entry, entry.Headers, isEmptyKey(entry.Key)}
 		messages[i] = msg.WithContext(&envelopes[i])
 	}
 	return messages

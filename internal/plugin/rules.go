@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -24,6 +25,7 @@ type Rules struct {
 
 // RegisterRules registers the rules processor. Its spec comes without the fields.
 func RegisterRules(spec func() *service.ConfigSpec, construct func(*liverules.Processor, *service.Resources) service.BatchProcessor) {
+	intercept(nil)
 	specWith := func(rows func(string) *service.ConfigField) *service.ConfigSpec {
 		return spec().Fields(rulesFields(rows)...)
 	}
@@ -124,6 +126,10 @@ func StartRules(conf *service.ParsedConfig, res *service.Resources) (*liverules.
 	if err != nil {
 		return nil, err
 	}
+	if err := errors.Join(checkPlace(h.place), checkSources(conf)); err != nil {
+		return nil, err
+	}
+	guardLateOutputs(res)
 	withCache := func(document liverules.Document, name string) liverules.Document {
 		if settings.Cache != "" && document.Open != nil && err == nil {
 			// The file cache makes a path of the key. No label can be "-".
@@ -139,6 +145,57 @@ func StartRules(conf *service.ParsedConfig, res *service.Resources) (*liverules.
 		return nil, fmt.Errorf("cache: %w", err)
 	}
 	return liverules.Start(settings.Config, func(p *liverules.Processor) (func(), error) { return h.listRules(p, settings.Cache) }, res.Logger(), NewMeter(res))
+}
+
+// HideFailures lists the stock processors that do not pass on the errors of those inside them.
+var HideFailures = []string{"cached", "workflow"}
+
+func checkPlace(at place) error {
+	for _, around := range HideFailures {
+		if slices.Contains(at.path, around) {
+			return fmt.Errorf("inside `%s`, a record that a rule fails on would lose its error and be written as it came: move `rules` out of it", around)
+		}
+	}
+	return nil
+}
+
+// ErrNoSnapshot is the fault of a poll that is a source of rules or of a table, and sends its rows one by one.
+var ErrNoSnapshot = errors.New("set snapshot: true on the poll, so that it sends all its rows as one message")
+
+func checkSources(conf *service.ParsedConfig) error {
+	sources := map[string]*service.ParsedConfig{"source": conf}
+	tables, _ := conf.FieldObjectMap("tables") // readRules has read them.
+	for name, table := range tables {
+		sources["tables."+name+": source"] = table
+	}
+	for field, conf := range sources {
+		if source, _ := conf.FieldAny("source"); sendsSingleRows(source) {
+			return fmt.Errorf("%s: %w", field, ErrNoSnapshot)
+		}
+	}
+	return nil
+}
+
+// sendsSingleRows says whether an input is a poll with no snapshot, and with no processor that could gather its rows.
+// Any other fault shows when the input is built.
+func sendsSingleRows(input any) bool {
+	var config map[string]any
+	_ = decodeFields(input, &config)
+	if processors, _ := config["processors"].([]any); len(processors) > 0 {
+		return false
+	}
+	for name, declared := range inputs {
+		fields, named := config[name]
+		if !named && config["type"] == name { // the older spelling
+			fields, named = config["plugin"], true
+		}
+		if named {
+			text, _ := yaml.Marshal(fields)
+			settings, _, _ := declared.FromYAML("", string(text))
+			return settings.Poll != nil && !settings.Poll.Snapshot
+		}
+	}
+	return false
 }
 
 // listRules refuses a processor whose cache keys another one uses: after a restart, one would run on the other's rules.

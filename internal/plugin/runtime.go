@@ -22,7 +22,8 @@ type Runtime struct {
 	streams    []Stream
 	components []*component
 	failedAt   []place
-	added      chan struct{} // closed and replaced for each new component
+	withRules  map[string]bool // by stream; it outlasts the processor, whose failed records may still be on their way
+	added      chan struct{}   // closed and replaced for each new component
 
 	failure atomic.Pointer[error]
 	failed  chan struct{}
@@ -66,7 +67,7 @@ type runtimeKey struct{}
 
 // RuntimeOf gives the runtime of the Benthos that res belongs to.
 func RuntimeOf(res *service.Resources) *Runtime {
-	r, _ := res.GetOrSetGeneric(runtimeKey{}, &Runtime{added: make(chan struct{}), failed: make(chan struct{})})
+	r, _ := res.GetOrSetGeneric(runtimeKey{}, &Runtime{withRules: map[string]bool{}, added: make(chan struct{}), failed: make(chan struct{})})
 	return r.(*Runtime)
 }
 
@@ -102,6 +103,9 @@ func (r *Runtime) add(c *component) (remove func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.components = append(r.components, c)
+	if c.rules != nil {
+		r.withRules[c.stream] = true
+	}
 	close(r.added)
 	r.added = make(chan struct{})
 	return func() {
@@ -116,6 +120,14 @@ func (r *Runtime) find(match func(*component) bool) ([]*component, <-chan struct
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(r.components), func(c *component) bool { return !match(c) }), r.added
+}
+
+// hasRules says whether the messages at a place may have passed a rules processor. In streams mode, any stream may
+// use a resource.
+func (r *Runtime) hasRules(at place) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.withRules[at.stream] || r.withRules[""] || at.stream == "" && len(r.withRules) > 0
 }
 
 // Rules lists the rules processors that run.

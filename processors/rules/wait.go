@@ -11,7 +11,7 @@ import (
 )
 
 // wait holds messages at the gate, and gives those that are still wanted. Our inputs cancel a message's context at a
-// rebalance or a stop, and will read it again. Failing it instead would hand it, untransformed, to any stock output.
+// rebalance or a stop, and will read it again. Failing it instead would make a failure of a record that no rule has seen.
 func (p *processor) wait(ctx context.Context, messages service.MessageBatch) service.MessageBatch {
 	for len(messages) > 0 {
 		i := slices.IndexFunc(messages, plugin.IsOurs)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/internal/job"
 	"github.com/sluice/sluice/internal/plugin"
+	"github.com/sluice/sluice/internal/redact"
 )
 
 // Flags gives the flags of `sluice run` that bear on how a config is read, followed by more.
@@ -57,5 +58,5 @@ func setVariables(globs []string) error {
 
 // Logger gives the log of a command, which shows only warnings and errors.
 func Logger(c *cli.Context) *slog.Logger {
-	return slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	return slog.New(slog.NewTextHandler(redact.Writer(c.App.ErrWriter), &slog.HandlerOptions{Level: slog.LevelWarn}))
 }

@@ -29,9 +29,6 @@ func (v *visit) checkConfig(schema *service.ConfigSchema) {
 	for _, unsafe := range v.job.Unsafe() {
 		v.report.Fault(fmt.Sprintf("%s is unsafe here: %s", unsafe.At, unsafe.Harm), unsafe.Remedy+".")
 	}
-	if finding := v.job.UnhandledFailures(); finding != "" {
-		v.report.Warn(finding, job.FailuresRemedy)
-	}
 	if v.report.Faults > faults {
 		return
 	}

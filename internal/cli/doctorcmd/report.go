@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/cli/cmdutil"
+	"github.com/sluice/sluice/internal/redact"
 )
 
 // report prints findings as they come, and counts them.
@@ -46,7 +47,7 @@ func (r *report) Warn(finding, remedy string) {
 }
 
 func (r *report) line(grade, text string) {
-	fmt.Fprintf(r.Out, "  %-8s %s\n", grade, strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n           "))
+	fmt.Fprintf(r.Out, "  %-8s %s\n", grade, strings.ReplaceAll(strings.TrimRight(redact.Text(text), "\n"), "\n", "\n           "))
 }
 
 // Summary counts the findings in words.

@@ -1,0 +1,72 @@
+package plugin
+
+// TestCredentialsInAddressesAreShownNowhere holds this file to Benthos.
+
+import (
+	"fmt"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+
+	"github.com/redpanda-data/benthos/v4/public/bloblang"
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/sirupsen/logrus"
+
+	"github.com/sluice/sluice/internal/redact"
+)
+
+// RedactLog masks credentials in all that is logged through a log, and through those that are derived from it.
+func RedactLog(log *service.Logger) {
+	fieldOf(log, "m", "entry").Interface().(*logrus.Entry).Logger.AddHook(redactingHook{})
+}
+
+type redactingHook struct{}
+
+func (redactingHook) Levels() []logrus.Level { return logrus.AllLevels }
+
+func (redactingHook) Fire(line *logrus.Entry) error {
+	line.Message = redact.Text(line.Message)
+	for name, value := range line.Data {
+		switch value.(type) {
+		case string, error:
+			line.Data[name] = redact.Text(fmt.Sprint(value))
+		}
+	}
+	return nil
+}
+
+// RedactLints masks credentials in the findings that Benthos's `lint` prints.
+func RedactLints(options *service.CLIOptBuilder) {
+	fieldOf(options, "opts", "Stderr").Set(reflect.ValueOf(redact.Writer(os.Stderr)))
+}
+
+var mayHoldAddress = regexp.MustCompile(`(^|_)(urls?|dsn|address|headers|args|args_mapping)$`)
+
+// RedactConfigs masks credentials in the addresses of every registered component, wherever Benthos shows a config.
+func RedactConfigs() {
+	const method = "redact_credentials"
+	spec := bloblang.NewPluginSpec().Description("Masks the passwords and tokens in the URLs and DSNs of a text. Any other value stays as it is.")
+	bloblang.MustRegisterMethodV2(method, spec, func(*bloblang.ParsedParams) (bloblang.Method, error) {
+		return func(value any) (any, error) {
+			if text, isText := value.(string); isText {
+				return redact.Text(text), nil
+			}
+			return value, nil
+		}, nil
+	})
+	r := globalRegistry
+	for _, component := range slices.Concat(r.InputDocs(), r.ProcessorDocs(), r.OutputDocs(), r.CacheDocs()) {
+		setScrubbers(reflect.ValueOf(component.Config.Children), "root = this."+method+"()")
+	}
+}
+
+// setScrubbers changes a list of fields in place, and so in the registry that shares it.
+func setScrubbers(fields reflect.Value, scrubber string) {
+	for _, field := range fields.Seq2() {
+		if mayHoldAddress.MatchString(field.FieldByName("Name").String()) && !field.FieldByName("IsSecret").Bool() {
+			field.FieldByName("Scrubber").SetString(scrubber)
+		}
+		setScrubbers(field.FieldByName("Children"), scrubber)
+	}
+}
