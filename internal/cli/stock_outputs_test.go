@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +15,8 @@ import (
 
 	"github.com/sluice/sluice/tests/harness"
 )
+
+const failsOnTwo = `rules: {inline: [{id: r, transform: 'this == 2 ? fail("no") : this * 10'}]}`
 
 // toFile gives a stream that sends 1, 2 and 3 in a batch through processors to a file, and what that file holds.
 func toFile(t *testing.T, processors string) (config string, written func() []string) {
@@ -28,10 +31,9 @@ func toFile(t *testing.T, processors string) (config string, written func() []st
 
 func TestNoStreamWritesAFailedRecordToAStockOutput(t *testing.T) {
 	t.Parallel()
-	const rules = `rules: {inline: [{id: r, transform: 'this == 2 ? fail("no") : this * 10'}]}`
 	fromFile, writtenFromFile := toFile(t, "resource: shared")
-	posted, writtenByPosted := toFile(t, rules)
-	resources := harness.File(t, "resources.yaml", "processor_resources: [{label: shared, "+rules+"}]")
+	posted, writtenByPosted := toFile(t, failsOnTwo)
+	resources := harness.File(t, "resources.yaml", "processor_resources: [{label: shared, "+failsOnTwo+"}]")
 	r := harness.Start(t, []string{"streams", "-r", resources, harness.File(t, "job.yaml", fromFile)})
 	r.AwaitLog("requests at: ")
 	harness.Eventually(t, "the stream of the file", func() bool { return len(writtenFromFile()) > 1 })
@@ -42,6 +44,14 @@ func TestNoStreamWritesAFailedRecordToAStockOutput(t *testing.T) {
 	require.Equal(t, []string{"10", "30"}, writtenFromFile())
 	require.Equal(t, []string{"10", "30"}, writtenByPosted())
 	r.AwaitLog("A record is refused.*errored.*rule=r")
+}
+
+func TestRulesInAnOutputsOwnProcessorsAreGuarded(t *testing.T) {
+	t.Parallel()
+	config, written := toFile(t, "noop: {}")
+	harness.Run(t, strings.Replace(config, "output: {", "output: {processors: ["+failsOnTwo+"], ", 1))
+	harness.Eventually(t, "the results", func() bool { return slices.Contains(written(), "30") })
+	assert.Equal(t, []string{"10", "30"}, written())
 }
 
 func TestAForcedStopAtTheGateWritesNothingBehindAStockInput(t *testing.T) {

@@ -30,6 +30,7 @@ var uses = []string{
 	"processors: [cache: {resource: c, operator: get, key: '${! meta(\"id\") }'}, cache: {resource: c, operator: set, key: '${! meta(\"id\") }'}]",
 	"cached: {cache: c, key: '${! this.n }', processors: [mapping: root = throw(\"no\")]}",
 	"cached: {cache: c, key: '${! this.n }', skip_on: errored(), processors: [mapping: root = throw(\"no\")]}",
+	"cached: {cache: c, key: '${! this.n }', skip_on: errored() && this.n > 9, processors: [mapping: root = throw(\"no\")]}",
 	"compress: {algorithm: gzip}", "decompress: {algorithm: gzip}", "dedupe: {cache: c, key: '${! this.n }'}",
 	"for_each: [bounds_check: {max_part_size: 7}]", "grok: {expressions: ['%{WORD:n}']}", "group_by: [check: this.n > 1]",
 	"group_by_value: {value: '${! this.n % 2 }'}", "http: {url: SERVER}", "http: {url: SERVER/one, batch_as_multipart: true}",

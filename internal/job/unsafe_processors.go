@@ -3,7 +3,6 @@ package job
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/sluice/sluice/internal/plugin"
 )
@@ -82,8 +81,8 @@ var processorDecisions = []Decision{
 	}},
 	{Kind: ProcessorKind, Names: names("cached"), Note: "It stores values only, without metadata.", Hazards: []Hazard{
 		{
-			"unless `skip_on` tests `errored()`", "it stores a failed record without its error, so the next one with that key passes as a success",
-			"Add `skip_on: errored()`", func(p placement) bool { return !strings.Contains(p.text("skip_on"), "errored()") },
+			"unless `skip_on` is true of every failed record", "it stores a failed record without its error, so the next one with that key passes as a success",
+			"Add `skip_on: errored()`", func(p placement) bool { return !plugin.TakesEveryFailure(p.text("skip_on")) },
 		},
 		aroundRules,
 	}},

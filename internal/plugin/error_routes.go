@@ -72,8 +72,7 @@ func errorRoutesOf(name string, fields any) func(*service.Message) *service.Mess
 // takes the message only with its error, or if an earlier one takes all that has not failed. A blank message shows what a
 // check does whatever the record holds.
 func errorCases(failed *service.Message, cases []errorCase, total int) (routes []string) {
-	blank := service.NewMessage(nil)
-	blank.SetError(errors.New("failed"))
+	blank := blankFailure()
 	for _, c := range cases {
 		with, without := c.try(failed)
 		blankWith, blankWithout := c.try(blank)
@@ -87,6 +86,22 @@ func errorCases(failed *service.Message, cases []errorCase, total int) (routes [
 		}
 	}
 	return routes
+}
+
+func blankFailure() *service.Message {
+	blank := service.NewMessage(nil)
+	blank.SetError(errors.New("failed"))
+	return blank
+}
+
+// TakesEveryFailure says whether a Bloblang check is true of a failed message, whatever that holds.
+func TakesEveryFailure(check string) bool {
+	parsed, err := bloblang.Parse(check)
+	if err != nil {
+		return false
+	}
+	with, _ := errorCase{check: parsed}.try(blankFailure())
+	return with
 }
 
 // try says whether the check takes a failed message, and whether it would if that had not failed.
