@@ -117,7 +117,7 @@ func (g *guard) holdBack(messages service.MessageBatch) (passed service.MessageB
 			e.stageFailure(msg, msg.GetError())
 			waiting[e.batch] = e.letterOutput().CheckDeadLetters() != nil
 		default:
-			refused.Failed(i, errStray)
+			refused = refused.Failed(i, errStray)
 			if rule := metaText(msg, record.MetaRule); g.lines.Remind("") {
 				g.res.Logger().With("rule", rule).Errorf("A record is refused, and goes back to its input: %v", errStray)
 			}
