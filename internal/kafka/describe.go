@@ -32,7 +32,7 @@ func (p *producer) describe(ctx context.Context, names []string, create bool) ([
 		case topic.Denies(kadm.OpWrite):
 			found[i].denied = true
 		case topic.Err != nil:
-			return nil, fmt.Errorf("topic %s: %w", name, topic.Err)
+			return nil, fmt.Errorf("topic %s: %w", p.topicForLog(name), topic.Err)
 		default:
 			found[i] = p.limitsOf(topic)
 			if told, _ := p.batchLimits.LoadOrStore(name, found[i].maxBytes); told != found[i].maxBytes {
@@ -70,7 +70,7 @@ func (p *producer) createMissing(ctx context.Context, names []string, meta Metad
 			case errors.Is(outcome.Err, kerr.TopicAuthorizationFailed):
 				meta.Topics[name] = Topic{Err: outcome.Err}
 			case kerr.IsRetriable(outcome.Err):
-				return fmt.Errorf("creating topic %s: %w", name, outcome.Err)
+				return fmt.Errorf("creating topic %s: %w", p.topicForLog(name), outcome.Err)
 			} // Otherwise it stays missing: its name collides with another, or a policy forbids it
 		}
 		return nil

@@ -61,7 +61,7 @@ func (s *search) among(ctx context.Context, suspects []*txn.Result) error {
 		return err
 	}
 	if len(suspects) == 1 {
-		suspects[0].Err = txn.Rejectf("rejected", "the broker refused the record for topic %s: %v", suspects[0].Entry.Topic, rejection)
+		suspects[0].Err = txn.Rejectf("rejected", "the broker refused the record for topic %s: %v", s.topicForLog(suspects[0].Entry.Topic), rejection)
 		s.culprits = append(s.culprits, suspects[0])
 		return nil
 	}

@@ -63,7 +63,7 @@ func (o *Output) guess(topic string) int {
 func (o *Output) guessLower(topic string) {
 	limit := max(o.guess(topic)/2, minBatchBytes)
 	o.guesses.Store(topic, limit)
-	o.Log.Warnf("Topic %s refused a batch as too large. Unless its limit can be read (grant DescribeConfigs), it is taken to be %d bytes", topic, limit)
+	o.Log.Warnf("Topic %s refused a batch as too large. Unless its limit can be read (grant DescribeConfigs), it is taken to be %d bytes", o.topicForLog(topic), limit)
 }
 
 func (l *limits) check(e *record.Entry, now time.Time) *txn.Rejection {

@@ -29,6 +29,9 @@ type Output struct {
 	Log             telemetry.Logger
 	Meter           *telemetry.Meter
 
+	// IsFixedTopic says whether the config or a rule spells a name out, so that the log may show it. Nil shows all.
+	IsFixedTopic func(topic string) bool
+
 	guesses sync.Map // topic → int, the size limit assumed of a topic whose settings are hidden
 }
 

@@ -141,7 +141,7 @@ func (p *producer) fail(result txn.Result, err error) {
 		p.suspects = append(p.suspects, &result)
 	}
 	if p.err == nil {
-		p.err = fmt.Errorf("writing to topic %s: %w", result.Entry.Topic, err)
+		p.err = fmt.Errorf("writing to topic %s: %w", p.topicForLog(result.Entry.Topic), err)
 	}
 }
 

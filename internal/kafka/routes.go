@@ -58,7 +58,7 @@ func (rs routes) check(results []txn.Result, now time.Time) (unknown map[route]s
 				continue
 			}
 			if now.Before(state.trustUntil) {
-				r.Err = rejection
+				r.Err = way.rejected(rejection)
 				continue
 			}
 		}

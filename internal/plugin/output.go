@@ -24,9 +24,11 @@ type output struct {
 	unlist func()
 }
 
-func newOutput(h *Host, settings *kafka.Output, shape Shaper) *output {
+func newOutput(h *Host, declared Output, shape Shaper) *output {
+	settings := declared.Kafka
+	settings.IsFixedTopic = h.runtime.isFixedTopic
 	return &output{
-		Host: h, shape: shape, sent: NewTopUp(h.res, "output_sent"), unlist: h.runtime.add(&component{place: h.place, output: settings}),
+		Host: h, shape: shape, sent: NewTopUp(h.res, "output_sent"), unlist: h.runtime.add(&component{place: h.place, output: settings, topic: declared.Topic}),
 		direct: txn.NewDirect(settings.ResultSink(kafka.ReadsNothing, false), settings.Log, settings.Meter),
 	}
 }

@@ -95,7 +95,7 @@ func RegisterOutput(d Declaration[Output], newShaper func(*Fields, *kafka.Output
 		if fields.Err() != nil {
 			return nil, policy, 0, fields.Err()
 		}
-		return newOutput(host, settings.Kafka, shaper), policy, 1, nil
+		return newOutput(host, settings, shaper), policy, 1, nil
 	})
 	outputs[d.Name] = d.lenient()
 }

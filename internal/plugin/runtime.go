@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/liverules"
+	"github.com/sluice/sluice/internal/rules"
 )
 
 // Runtime is the one value through which running components find each other, and through which the program around them
@@ -59,6 +60,7 @@ type component struct {
 	awaited     func() string // says what keeps it from being ready; may be nil
 	coordinated bool          // it is an input of its stream, and has a coordinator
 	output      *kafka.Output
+	topic       string // of that output, as it is written
 	rules       *liverules.Processor
 	cache       string // in which rules saves its snapshots
 }
@@ -137,6 +139,16 @@ func (r *Runtime) Rules() (all []*liverules.Processor) {
 		all = append(all, c.rules)
 	}
 	return all
+}
+
+// isFixedTopic says whether an output or a rule in force names a topic just so.
+func (r *Runtime) isFixedTopic(topic string) bool {
+	outputs, _ := r.find(func(c *component) bool {
+		return c.output != nil && (c.topic == topic || c.output.DeadLetterTopic == topic)
+	})
+	return len(outputs) > 0 || slices.ContainsFunc(r.Rules(), func(p *liverules.Processor) bool {
+		return slices.ContainsFunc(p.View().Rules, func(rule rules.Rule) bool { return rule.TargetTopic == topic })
+	})
 }
 
 // Awaited says what keeps the components from being ready, and nothing once they all are.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/redact"
 )
 
 // plan is what to write for the first records of a batch: of each, all its results or else its dead letter.
@@ -151,7 +152,7 @@ func detailOf(err error) string {
 	if d, ok := errors.AsType[detailed](err); ok {
 		return d.Detailed()
 	}
-	return err.Error()
+	return redact.Text(err.Error()) // A stock processor quotes its URL.
 }
 
 // loggable gives the text of a result's error for the log. It hides that of a stock processor, which may quote the record.
