@@ -100,9 +100,6 @@ func (p *process) describeStreams() {
 	log := p.res.Logger()
 	for _, s := range p.streams {
 		described, inputs = append(described, s.Stream(s.id)), append(inputs, s.AllInputs...)
-		if finding := s.UnhandledFailures(); finding != "" {
-			log.Warnf("%s. %s", finding, job.FailuresRemedy)
-		}
 	}
 	p.runtime.Describe(described...)
 	if !slices.ContainsFunc(inputs, (*job.Input).StoresPosition) {

@@ -36,7 +36,7 @@ func (p *producer) hangUpIfTargetDeleted() {
 	}
 	for name, topic := range meta.Topics {
 		if topic.Missing() {
-			p.Log.Warnf("Target topic %s has been deleted, so the next write starts a new producer", name)
+			p.Log.Warnf("Target topic %s has been deleted, so the next write starts a new producer", p.topicForLog(name))
 			p.client.hangUp()
 			return
 		}

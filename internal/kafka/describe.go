@@ -32,7 +32,7 @@ func (p *producer) describe(ctx context.Context, names []string, create bool, ta
 		case topic.Denies(kadm.OpWrite):
 			found[i].denied = true
 		case topic.Err != nil:
-			return nil, fmt.Errorf("topic %s: %w", name, topic.Err)
+			return nil, fmt.Errorf("topic %s: %w", p.topicForLog(name), topic.Err)
 		default:
 			found[i] = p.limitsOf(topic)
 			if err := p.setBatchLimit(name, found[i].maxBytes, takesLetters[name]); err != nil {
@@ -52,7 +52,7 @@ func (p *producer) setBatchLimit(topic string, maxBytes int, takesLetters bool) 
 		p.letterTopic(topic).maxBytes, clientLimit = maxBytes, MaxRecordBytes
 	}
 	if told, _ := p.batchLimits.LoadOrStore(topic, clientLimit); told != clientLimit {
-		return fmt.Errorf("max.message.bytes of topic %s has changed, which takes a new producer", topic)
+		return fmt.Errorf("max.message.bytes of topic %s has changed, which takes a new producer", p.topicForLog(topic))
 	}
 	return nil
 }
@@ -86,7 +86,7 @@ func (p *producer) createMissing(ctx context.Context, names []string, meta Metad
 			case errors.Is(outcome.Err, kerr.InvalidTopicException), errors.Is(outcome.Err, kerr.PolicyViolation):
 				// It stays missing: its name collides with another, or a policy forbids it.
 			default: // The cluster is at fault, as when too few brokers are up, so no record fails.
-				return fmt.Errorf("creating topic %s: %w", name, outcome.Err)
+				return fmt.Errorf("creating topic %s: %w", p.topicForLog(name), outcome.Err)
 			}
 		}
 		return nil

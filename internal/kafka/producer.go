@@ -161,7 +161,7 @@ func (p *producer) fail(result txn.Result, err error) {
 		err = fmt.Errorf("it may be throttled, which Event Hubs tells by this error: %w", err)
 	}
 	if p.err == nil {
-		p.err = fmt.Errorf("writing to topic %s: %w", result.Entry.Topic, err)
+		p.err = fmt.Errorf("writing to topic %s: %w", p.topicForLog(result.Entry.Topic), err)
 	}
 }
 

@@ -1,6 +1,6 @@
 package plugin
 
-// This file holds all that leans on what Benthos does not promise. Each piece has a test, in internals_test.go or named
+// This file and the others named internals_* hold all that leans on what Benthos does not promise. Each piece has a test, in internals_test.go or named
 // beside it, that fails when a release of Benthos changes what it leans on.
 
 import (

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/liverules"
+	"github.com/sluice/sluice/internal/rules"
 )
 
 // Runtime is the one value through which running components find each other, and through which the program around them
@@ -23,7 +24,8 @@ type Runtime struct {
 	streams    []Stream
 	components []*component
 	failedAt   []place
-	added      chan struct{} // closed and replaced for each new component
+	withRules  map[string]bool // by stream; it outlasts the processor, whose failed records may still be on their way
+	added      chan struct{}   // closed and replaced for each new component
 
 	healthy context.Context // ends with the cause of the first failure
 	end     context.CancelCauseFunc
@@ -59,6 +61,7 @@ type component struct {
 	awaited     func() string // says what keeps it from being ready; may be nil
 	coordinated bool          // it is an input of its stream, and has a coordinator
 	output      *kafka.Output
+	topic       string // of that output, as it is written
 	rules       *liverules.Processor
 	cache       string // in which rules saves its snapshots
 }
@@ -68,7 +71,7 @@ type runtimeKey struct{}
 // RuntimeOf gives the runtime of the Benthos that res belongs to.
 func RuntimeOf(res *service.Resources) *Runtime {
 	healthy, end := context.WithCancelCause(context.Background())
-	r, _ := res.GetOrSetGeneric(runtimeKey{}, &Runtime{added: make(chan struct{}), healthy: healthy, end: end})
+	r, _ := res.GetOrSetGeneric(runtimeKey{}, &Runtime{withRules: map[string]bool{}, added: make(chan struct{}), healthy: healthy, end: end})
 	return r.(*Runtime)
 }
 
@@ -104,6 +107,9 @@ func (r *Runtime) add(c *component) (remove func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.components = append(r.components, c)
+	if c.rules != nil {
+		r.withRules[c.stream] = true
+	}
 	close(r.added)
 	r.added = make(chan struct{})
 	return func() {
@@ -120,6 +126,14 @@ func (r *Runtime) find(match func(*component) bool) ([]*component, <-chan struct
 	return slices.DeleteFunc(slices.Clone(r.components), func(c *component) bool { return !match(c) }), r.added
 }
 
+// hasRules says whether the messages at a place may have passed a rules processor. In streams mode, any stream may
+// use a resource.
+func (r *Runtime) hasRules(at place) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.withRules[at.stream] || r.withRules[""] || at.stream == "" && len(r.withRules) > 0
+}
+
 // Rules lists the rules processors that run.
 func (r *Runtime) Rules() (all []*liverules.Processor) {
 	found, _ := r.find(func(c *component) bool { return c.rules != nil })
@@ -127,6 +141,16 @@ func (r *Runtime) Rules() (all []*liverules.Processor) {
 		all = append(all, c.rules)
 	}
 	return all
+}
+
+// isFixedTopic says whether an output or a rule in force names a topic just so.
+func (r *Runtime) isFixedTopic(topic string) bool {
+	outputs, _ := r.find(func(c *component) bool {
+		return c.output != nil && (c.topic == topic || c.output.DeadLetterTopic == topic)
+	})
+	return len(outputs) > 0 || slices.ContainsFunc(r.Rules(), func(p *liverules.Processor) bool {
+		return slices.ContainsFunc(p.View().Rules, func(rule rules.Rule) bool { return rule.TargetTopic == topic })
+	})
 }
 
 // Awaited says what keeps the components from being ready, and nothing once they all are.
