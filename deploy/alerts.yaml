@@ -50,6 +50,13 @@ groups:
           summary: "Retention deleted records of {{ $labels.topic }} before {{ $labels.job }} read them"
           description: The log names the offsets. Raise the topic's retention, or add replicas.
 
+      - alert: SluiceRowsMissed
+        expr: sum by (job, label) (increase(sluice_poll_missed_rows_total[1h])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "Rows appeared below the cursor of {{ $labels.label }} in {{ $labels.job }}, and were not read"
+          description: The log names their range. Move the cursor to its start with `sluice cursor set`, and mend what wrote them.
+
       - alert: SluiceDeadLetters
         expr: |
           sum by (job, topic, cause) (

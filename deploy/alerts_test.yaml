@@ -68,6 +68,14 @@ tests:
       - { expr: *firing, eval_time: 11m, exp_samples: [ { labels: '{alertname="SluiceRecordsExpired"}', value: 1 } ] }
       - { expr: *firing, eval_time: 100m, exp_samples: [] }
 
+  - name: a row appears below a cursor
+    interval: 1m
+    input_series:
+      - { series: 'sluice_poll_missed_rows_total{job="etl",instance="a",label="orders"}', values: 0x10 1x100 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 12m, exp_samples: [ { labels: '{alertname="SluiceRowsMissed"}', value: 1 } ] }
+      - { expr: *firing, eval_time: 100m, exp_samples: [] }
+
   - name: the first dead letter, and a later one
     interval: 1m
     input_series:
