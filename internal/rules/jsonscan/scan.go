@@ -63,11 +63,15 @@ func (t *Tape) members(i int, closer byte, depth int) int {
 		if i < 0 {
 			return -1
 		}
-		t.open = append(t.open, Node{})
-		node := &t.open[len(t.open)-1] // filled in place: copying a node right after its small fields were written stalls the CPU
-		node.Key, node.KeyEnd, node.Start, node.End = uint32(key), uint32(keyEnd), uint32(start), uint32(i)
-		node.First, node.Count = uint32(len(t.Nodes)-count), uint32(count)
-		node.Flags, node.KeyPrint = spelling, Fingerprint(src[key:keyEnd])
+		if len(t.open)+len(t.Nodes) < t.maxNodes || depth == t.listedDepth {
+			t.open = append(t.open, Node{})
+			node := &t.open[len(t.open)-1] // filled in place: copying a node right after its small fields were written stalls the CPU
+			node.Key, node.KeyEnd, node.Start, node.End = uint32(key), uint32(keyEnd), uint32(start), uint32(i)
+			node.First, node.Count = uint32(len(t.Nodes)-count), uint32(count)
+			node.Flags, node.KeyPrint = spelling, Fingerprint(src[key:keyEnd])
+		} else {
+			t.unlisted++
+		}
 
 		if closer == topLevel {
 			return i
@@ -91,7 +95,7 @@ func (t *Tape) container(i int, closer byte, depth int) (end, count int, flags F
 		t.err = &SyntaxError{Offset: i, Problem: fmt.Sprintf("nested more than %d deep", MaxDepth), TooDeep: true}
 		return -1, 0, 0
 	}
-	outer, spaces, escapedKeys := len(t.open), t.spaces, t.escapedKeys
+	outer, spaces, escapedKeys, unlisted := len(t.open), t.spaces, t.escapedKeys, t.unlisted
 	i++
 	if at(t.src, i) <= ' ' {
 		i = t.skipSpace(i)
@@ -109,6 +113,11 @@ func (t *Tape) container(i int, closer byte, depth int) (end, count int, flags F
 	}
 	count = len(t.open) - outer
 	t.Nodes, t.open = append(t.Nodes, t.open[outer:]...), t.open[:outer]
+	if t.unlisted != unlisted {
+		flags |= Unlisted
+		count += t.unlisted - unlisted
+		t.unlisted = unlisted
+	}
 	return end, count, flags
 }
 

@@ -5,11 +5,15 @@ package jsonscan
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
 // MaxDepth is how deep lists and objects may nest.
 const MaxDepth = 512
+
+// boundedNodes fill a bounded tape. They are enough for 1 MiB of ordinary JSON.
+const boundedNodes = 1 << 17
 
 // Flags say how a value is spelled.
 type Flags uint16
@@ -20,6 +24,7 @@ const (
 	Unpaired                      // a string with half of a surrogate pair: valid JSON, but not text
 	Spaced                        // a list or object with white space between its tokens
 	EscapedKeys                   // an object with a backslash in a key, at any depth
+	Unlisted                      // a list or object whose members are counted, but have no nodes until Tape.List
 )
 
 // Node is where a value lies in the text.
@@ -42,6 +47,13 @@ func Fingerprint(key string) uint16 {
 // Tape holds the nodes of the texts scanned since Reset.
 type Tape struct {
 	Nodes []Node
+	// Bounded has a scan list no more members once the tape is full. A node is 14 times as large as the shortest member.
+	Bounded bool
+
+	maxNodes    int   // members past so many nodes are only counted
+	listedDepth int   // but those at this depth always get a node
+	unlisted    int   // members that were only counted, of the containers that are still open
+	lister      *Tape // scans for List, which may be called in the middle of EachElement
 
 	src         string
 	bitmap      []byte // see buildBitmap
@@ -62,9 +74,9 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at byte %d", e.Pro
 
 // Reset forgets all nodes.
 func (t *Tape) Reset() {
-	const keptNodes = 1 << 18 // release the memory that one huge text needed
+	const keptNodes = 2 * boundedNodes // release the memory that one huge text needed
 	if cap(t.Nodes) > keptNodes || cap(t.open) > keptNodes {
-		*t = Tape{}
+		*t = Tape{Bounded: t.Bounded}
 	}
 	t.Nodes, t.src = t.Nodes[:0], ""
 }
@@ -72,8 +84,9 @@ func (t *Tape) Reset() {
 // Scan validates src, which may start with a byte order mark, and gives the node of its value.
 func (t *Tape) Scan(src string) (root int, err *SyntaxError) {
 	before := len(t.Nodes)
-	i := t.begin(src)
+	i := t.begin(src, 0)
 	if i >= 0 {
+		t.load(src)
 		i = t.members(i, topLevel, 0)
 	}
 	if err := t.finish(i); err != nil {
@@ -83,39 +96,27 @@ func (t *Tape) Scan(src string) (root int, err *SyntaxError) {
 	return t.root(), nil
 }
 
-// EachElement scans a list one element at a time, so that the tape stays small however long the list is.
-// An element's nodes last until visit returns. It stops at the first error.
-func (t *Tape) EachElement(src string, visit func(node int) error) error {
-	i := t.begin(src)
-	if i >= 0 && at(src, i) != '[' {
-		i = t.expected(i, "a list")
+// List gives a node to each member of an Unlisted node of src. It scans that node's text again.
+func (t *Tape) List(src string, node uint32) {
+	if t.lister == nil {
+		t.lister = &Tape{listedDepth: 1}
 	}
-	if i >= 0 {
-		i = t.skipSpace(i + 1)
+	own, first, l := t.Nodes[node], len(t.Nodes), t.lister
+	l.load(src[own.Start:own.End])
+	l.open = slices.Grow(t.Nodes, int(own.Count))
+	l.members(1, l.src[0]+2, 1)
+	t.Nodes, l.open, l.src = l.open, nil, ""
+	shift(t.Nodes[first:], int(own.Start))
+	t.Nodes[node].First, t.Nodes[node].Flags = uint32(first), own.Flags&^Unlisted
+}
+
+// shift makes nodes of a part of a text, which begins at that offset, nodes of the whole.
+func shift(nodes []Node, offset int) {
+	by := uint32(offset)
+	for i := range nodes {
+		n := &nodes[i]
+		n.Key, n.KeyEnd, n.Start, n.End = n.Key+by, n.KeyEnd+by, n.Start+by, n.End+by
 	}
-	for more := i >= 0 && at(src, i) != ']'; more; {
-		t.Nodes = t.Nodes[:0]
-		if i = t.members(i, topLevel, 1); i < 0 {
-			break
-		}
-		if err := visit(t.root()); err != nil {
-			return err
-		}
-		i = t.skipSpace(i)
-		more = at(src, i) == ','
-		if more {
-			i++
-		} else if at(src, i) != ']' {
-			i = t.expected(i, "a comma or ]")
-		}
-	}
-	if i >= 0 {
-		i++
-	}
-	if err := t.finish(i); err != nil {
-		return err
-	}
-	return nil
 }
 
 func (t *Tape) root() int {
@@ -124,17 +125,24 @@ func (t *Tape) root() int {
 }
 
 // begin gives the offset of the first token. Like every scanning method, it sets t.err and gives -1 on an error.
-func (t *Tape) begin(src string) int {
+// The values that the caller will ask for lie at the given depth.
+func (t *Tape) begin(src string, depth int) int {
 	t.src, t.open, t.err = src, t.open[:0], nil
+	t.maxNodes, t.listedDepth = math.MaxInt, depth
+	if t.Bounded {
+		t.maxNodes = boundedNodes
+	}
 	if len(src) > math.MaxInt32 {
 		return t.fail(math.MaxInt32, "more than 2 GiB of text")
 	}
 	if strings.HasPrefix(src, "\xff\xfe") || strings.HasPrefix(src, "\xfe\xff") {
 		return t.fail(0, "UTF-16 where UTF-8 is wanted")
 	}
-	t.bitmap = buildBitmap(t.bitmap, src)
 	return t.skipSpace(len(src) - len(strings.TrimPrefix(src, "\ufeff")))
 }
+
+// load makes src the text that members scans.
+func (t *Tape) load(src string) { t.src, t.bitmap = src, buildBitmap(t.bitmap, src) }
 
 func (t *Tape) finish(i int) *SyntaxError {
 	if i >= 0 {

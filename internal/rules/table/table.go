@@ -1,12 +1,9 @@
-// Package table holds reference rows for lookup. Rows stay as JSON in one block of memory, with an index that holds no
-// pointers, so a table takes little more than its own size and costs the garbage collector nothing.
+// Package table holds reference rows for lookup. A table is the text of its snapshot and an index that holds no
+// pointers, so it takes little more than its own size and costs the garbage collector nothing.
 package table
 
 import (
-	"encoding/binary"
 	"errors"
-	"hash/maphash"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -15,54 +12,68 @@ import (
 	"github.com/sluice/sluice/internal/rules/value"
 )
 
+// largestCopied is the size up to which a snapshot is copied, since it may be a small part of a large buffer.
+const largestCopied = 1 << 20
+
 // Table never changes, and goroutines may share it.
 type Table struct {
-	// entries holds each row's key and JSON, each with its length before it. An entry with empty JSON is an alias:
-	// its key is another spelling of the next entry's key, such as 7 for 7.00.
-	entries []byte
-	slots   []uint32 // an open-addressed index of entries: an offset plus 1, or 0
-	seed    maphash.Seed
-	rows    int
+	index *index
+	rows  int
 }
 
 // Load indexes a JSON list of rows by one of their columns, whose name may be in any letter case.
+// The table may keep snapshot, so nothing may write to it afterwards.
 func Load(snapshot []byte, keyColumn string) (*Table, error) {
-	t := &Table{entries: make([]byte, 0, len(snapshot)+len(snapshot)/4), seed: maphash.MakeSeed()}
+	if len(snapshot) <= largestCopied {
+		snapshot = slices.Clone(snapshot)
+	}
+	t, text, keys := &Table{}, value.View(snapshot), 0
+	// The keys are counted first, since an index that grew would for a moment be held twice.
+	err := eachRow(text, keyColumn, func(_, _, plain string) error {
+		t.rows++
+		keys++
+		if plain != "" {
+			keys++
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	t.index = newIndex(text, keys)
+	err = eachRow(text, keyColumn, func(row, key, plain string) error {
+		if !t.index.add(key, row) || plain != "" && !t.index.add(plain, row) {
+			return fault.New(fault.Rule, "an earlier row has the same %s", keyColumn)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// eachRow visits each row that is not empty, with its key and that key's plainSpelling.
+func eachRow(text, keyColumn string, visit func(row, key, plain string) error) error {
 	var arena value.Arena
-	var buffer []byte
-	keys, rowNumber := 0, 0
-	err := arena.EachElement(value.View(snapshot), func(row *value.Value) error {
+	arena.Reset(0)
+	rowNumber := 0
+	err := arena.EachElement(text, func(row *value.Value) error {
 		rowNumber++
 		key, err := keyOf(row, keyColumn)
 		if key == nil {
 			return err
 		}
-		if plain := plainSpelling(&arena, key); plain != "" {
-			t.add(plain, nil)
-			keys++
-		}
-		buffer, err = arena.AppendJSON(buffer[:0], row)
-		t.add(key.Text(), buffer)
-		keys, t.rows = keys+1, t.rows+1
-		return err
+		return visit(row.Source(), key.Text(), plainSpelling(&arena, key))
 	})
 	if syntax, ok := errors.AsType[*jsonscan.SyntaxError](err); ok {
-		return nil, fault.New(fault.JSON, "the table is not a JSON list of rows: %v", syntax)
+		return fault.New(fault.JSON, "the table is not a JSON list of rows: %v", syntax)
 	} else if err != nil {
 		e := fault.From(err)
 		e.Row = rowNumber
-		return nil, e
+		return e
 	}
-	if len(t.entries) >= 1<<32-1 {
-		return nil, fault.New(fault.Limit, "the table takes more than 4 GiB")
-	}
-	if cap(t.entries) > len(t.entries)+len(t.entries)/4 {
-		t.entries = slices.Clone(t.entries)
-	}
-	if err := t.index(keys, keyColumn); err != nil {
-		return nil, err
-	}
-	return t, nil
+	return nil
 }
 
 // keyOf gives a row's key. For an empty row, which spreadsheets often leave, it gives nil and no error.
@@ -102,64 +113,16 @@ func plainSpelling(arena *value.Arena, key *value.Value) string {
 	return plain.Text()
 }
 
-func (t *Table) add(key string, row []byte) {
-	t.entries = append(binary.AppendUvarint(t.entries, uint64(len(key))), key...)
-	t.entries = append(binary.AppendUvarint(t.entries, uint64(len(row))), row...)
-}
-
-// field gives the key or row at an offset, and the offset of the next.
-func (t *Table) field(offset int) (string, int) {
-	size, width := binary.Uvarint(t.entries[offset:])
-	end := offset + width + int(size)
-	return value.View(t.entries[offset+width : end]), end
-}
-
-func (t *Table) index(keys int, keyColumn string) error {
-	t.slots = make([]uint32, 1<<bits.Len(uint(keys+keys/2)))
-	for offset, rowNumber := 0, 1; offset < len(t.entries); {
-		key, rowAt := t.field(offset)
-		slot := t.slot(key)
-		if *slot != 0 {
-			return &fault.Error{Row: rowNumber, Kind: fault.Rule, Cause: "an earlier row has the same " + keyColumn}
-		}
-		*slot = uint32(offset + 1)
-		var row string
-		if row, offset = t.field(rowAt); row != "" {
-			rowNumber++
-		}
-	}
-	return nil
-}
-
-// slot gives the key's slot, or the free one where it belongs.
-func (t *Table) slot(key string) *uint32 {
-	mask := uint64(len(t.slots) - 1)
-	for i := maphash.String(t.seed, key) & mask; ; i = (i + 1) & mask {
-		if t.slots[i] == 0 {
-			return &t.slots[i]
-		}
-		if found, _ := t.field(int(t.slots[i] - 1)); found == key {
-			return &t.slots[i]
-		}
-	}
-}
-
 // Len is the number of rows.
 func (t *Table) Len() int { return t.rows }
 
 // Find gives the JSON of a key's row, or "". A number matches text with the same digits, and any number of equal value.
 func (t *Table) Find(arena *value.Arena, key *value.Value) string {
-	offset := *t.slot(key.Text())
-	if offset == 0 {
-		plain := plainSpelling(arena, key)
-		if offset = *t.slot(plain); plain == "" || offset == 0 {
-			return ""
-		}
+	if row := t.index.find(key.Text()); row != "" {
+		return row
 	}
-	for row, next := "", int(offset-1); ; {
-		_, next = t.field(next)
-		if row, next = t.field(next); row != "" {
-			return row
-		}
+	if plain := plainSpelling(arena, key); plain != "" {
+		return t.index.find(plain)
 	}
+	return ""
 }

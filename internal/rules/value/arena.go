@@ -38,6 +38,7 @@ func (a *Arena) Reset(steps int) {
 		a.scratch = nil
 	}
 	a.tape.Reset()
+	a.tape.Bounded = true
 	a.resetValues(steps)
 }
 
@@ -62,6 +63,9 @@ func (a *Arena) SpendAppend(text []byte, n int) bool {
 	}
 	return a.Spend(n / stepBytes)
 }
+
+// StepsLeft gives the steps that may still be spent.
+func (a *Arena) StepsLeft() int { return a.steps }
 
 // Exhausted says whether the steps are used up.
 func (a *Arena) Exhausted() bool { return a.steps < 0 }

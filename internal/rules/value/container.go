@@ -83,6 +83,12 @@ func (v *Value) expand() {
 		a.steps = -1
 		return
 	}
+	if own.Flags&jsonscan.Unlisted != 0 {
+		if !v.list() {
+			return
+		}
+		own = a.tape.Nodes[v.node]
+	}
 	items := a.Items(int(own.Count))[:own.Count]
 	var fingerprints [64]uint64 // a bit for each key's fingerprint: if no bit is set twice, no key repeats
 	mayRepeat := own.Flags&jsonscan.EscapedKeys != 0
@@ -109,8 +115,21 @@ func (v *Value) expand() {
 	}
 }
 
+// list puts the members of an unlisted value on the tape, unless the steps run out.
+func (v *Value) list() bool {
+	a := v.arena
+	if !a.Spend(len(v.raw)/stepBytes + int(a.tape.Nodes[v.node].Count)/2) {
+		return false
+	}
+	a.tape.List(v.text, v.node)
+	return true
+}
+
 // repeatedKeys is stored in the num field of a decoded object whose JSON had the same key twice.
 const repeatedKeys = -1
+
+// Source gives the JSON that a value was read from, as a part of the text that was parsed.
+func (v *Value) Source() string { return v.raw }
 
 // RepeatsKey says whether an object was read with a key twice.
 func (v *Value) RepeatsKey() bool { return len(v.Items()) > 0 && v.num == repeatedKeys }
@@ -121,10 +140,14 @@ func (v *Value) Field(key string) (member *Value, ok bool) {
 		return nil, false
 	}
 	// A few searches of the tape cost less than decoding every member. While pending, num counts the members searched.
-	const searchLimit = 16 << 10
-	if v.flags&pending != 0 && v.num < searchLimit {
+	const searchLimit, fewSearches = 16 << 10, 16
+	if v.flags&pending != 0 {
 		a := v.arena
-		if own := &a.tape.Nodes[v.node]; own.Flags&jsonscan.EscapedKeys == 0 {
+		if a.tape.Nodes[v.node].Flags&(jsonscan.Unlisted|jsonscan.EscapedKeys) == jsonscan.Unlisted && !v.list() {
+			return nil, false
+		}
+		own := &a.tape.Nodes[v.node]
+		if own.Flags&jsonscan.EscapedKeys == 0 && (v.num < searchLimit || v.num < fewSearches*int64(own.Count)) {
 			members, fingerprint := a.tape.Nodes[own.First:own.First+own.Count], jsonscan.Fingerprint(key)
 			v.num += int64(len(members))
 			a.steps -= len(members) / 16
