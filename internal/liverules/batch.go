@@ -116,7 +116,9 @@ func (b *Batch) Apply(dst []record.Record, in *rules.Input) []record.Record {
 		dst[start].Rule = ""
 		dst[start].Err = fault.New(GateShut, "the gate did not open in time: it waits for %s", cmp.Or(b.processor.Awaited(), "nothing now"))
 	}
-	b.run.count(at, dst[start:])
+	if !in.Room.Refused() {
+		b.run.count(at, dst[start:])
+	}
 	return dst
 }
 

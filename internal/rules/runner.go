@@ -19,6 +19,7 @@ type Input struct {
 	At     *record.Entry         // its topic, partition, offset and time; if nil, those of Record.Original
 	Meta   func() map[string]any // called if a rule reads `meta`; if nil, it is the record's own metadata
 	Tables Tables
+	Room   *Room // for its results; if nil, only the limits on one record apply
 
 	RulesVersion string // the version of an earlier rules processor that produced Record, if there was one
 }
@@ -72,17 +73,27 @@ type Runner struct {
 func (s *Ruleset) NewRunner() *Runner {
 	r := &Runner{
 		set:        s,
-		machine:    s.compiler.NewMachine(),
 		tally:      tally{counts: make([]Counts, len(s.rules))},
 		rules:      s.index.rulesFor(""),
 		topicNames: map[string]string{},
 	}
-	r.machine.Meta = func() map[string]any { return r.input.metadata() }
+	r.renewMachine()
 	return r
+}
+
+// renewMachine lets go of all that earlier records left in the machine. To reset it only makes that reusable.
+func (r *Runner) renewMachine() {
+	m := r.set.compiler.NewMachine()
+	m.Meta = func() map[string]any { return r.input.metadata() }
+	if r.tracer != nil {
+		m.Trace = r.tracer.read
+	}
+	r.machine, r.record = m, record.Record{}
 }
 
 // Apply appends the record's results to dst, and none if it is dropped. If a rule fails, or no rule names the record's
 // topic, it appends only the record itself, with Rule and Err (an *Error) set. Later calls never overwrite results.
+// If the input's Room refuses the record, it appends nothing.
 func (r *Runner) Apply(dst []record.Record, in *Input) []record.Record {
 	at := in.position()
 	if at.Topic != r.topic {
@@ -93,18 +104,39 @@ func (r *Runner) Apply(dst []record.Record, in *Input) []record.Record {
 		failed.Rule, failed.Err = "", r.rules.noRule
 		return append(dst, failed)
 	}
-	r.input, r.record, r.results, r.start, r.resultBytes = in, in.Record, dst, len(dst), 0
-	r.machine.Tables = in.Tables
-	r.machine.Begin(&r.record, at)
+	r.input, r.results, r.start = in, dst, len(dst)
+	r.run(lightSteps)
+	if r.machine.Exhausted() && in.Room.exceed() {
+		r.runHeavy()
+	} else if len(in.Record.Value) > largeRecord {
+		r.renewMachine()
+	}
+	if in.Room.Refused() {
+		r.discardResults()
+	}
+	in.Room.take(r.resultsSize())
+	r.tally.commit()
+	dst, r.results, r.input = r.results, nil, nil
+	return dst
+}
 
+// run applies the rules to the current record, with so many steps to spend.
+func (r *Runner) run(steps int) {
+	r.record, r.resultBytes = r.input.Record, 0
+	r.machine.Tables = r.input.Tables
+	r.machine.Begin(&r.record, r.input.position())
+	r.machine.Spend(value.MaxSteps - steps)
 	for i := range r.rules.enabled {
 		if stopped := r.applyRules(r.candidates(&r.rules.enabled[i])); stopped {
 			break
 		}
 	}
-	r.tally.commit()
-	dst, r.results, r.input = r.results, nil, nil
-	return dst
+}
+
+func (r *Runner) discardResults() {
+	clear(r.results[r.start:])
+	r.results, r.resultBytes = r.results[:r.start], 0
+	r.tally.discard()
 }
 
 func (r *Runner) applyRules(rules []*rule) (stopped bool) {
@@ -130,10 +162,9 @@ func (r *Runner) applyRules(rules []*rule) (stopped bool) {
 }
 
 func (r *Runner) fail(rule *rule, err *Error) {
-	clear(r.results[r.start:])
+	r.discardResults()
 	r.record.Rule, r.record.Err = rule.ID, err
-	r.results = append(r.results[:r.start], r.record)
-	r.tally.discard()
+	r.results = append(r.results, r.record)
 	if r.tracer != nil {
 		r.tracer.finish(rule, Failed, 0)
 	}
@@ -229,6 +260,8 @@ func (r *Runner) checkLimits(result *record.Record, rule *rule) *Error {
 		err = fault.New(fault.Limit, "the record gives more than %d results", maxResults)
 	case r.resultBytes > maxResultBytes:
 		err = fault.New(fault.Limit, "the record gives more than %d MiB of results", maxResultBytes>>20)
+	case !r.input.Room.fits(r.resultsSize()):
+		err = fault.New(fault.Limit, "there is no room for the results now") // It only stops the rules: Apply discards it.
 	default:
 		return nil
 	}
