@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 )
@@ -66,6 +67,9 @@ func (l *loader) save(ctx context.Context, data []byte, digest string) {
 	// A stop lets the write finish, or a short run would never fill the cache.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cacheTimeout)
 	defer cancel()
+	if len(data) >= large {
+		debug.FreeOSMemory() // The copy for the cache takes the place of the old table.
+	}
 	if err := l.Cache.Save(ctx, encode(data, digest, time.Now())); err != nil {
 		l.warn("Cannot save %s in the cache: %v", l.name, err)
 		return

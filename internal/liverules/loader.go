@@ -68,13 +68,8 @@ func (l *loader) run(ctx context.Context, source Source) {
 			l.update(func(s *Status) { s.Final = true })
 			l.swap(func(*State) {}) // No batch should go on waiting for a source that has ended.
 			return
-		case len(data) < large:
-			l.receive(ctx, data, err)
-		default:
-			debug.FreeOSMemory() // Frees what the source used to build it, before the compile needs as much again.
-			l.receive(ctx, data, err)
-			time.AfterFunc(time.Second, debug.FreeOSMemory) // Frees the old table, and the text that the source keeps until Next.
 		}
+		l.receive(ctx, data, err)
 	}
 }
 
@@ -96,6 +91,10 @@ func (l *loader) receive(ctx context.Context, data []byte, unreadable error) {
 		l.throttle.Once(status.Refusal.Error()) // It is not logged again, however long it lasts.
 		return
 	default:
+		if len(data) >= large {
+			debug.FreeOSMemory()                                  // Frees what the source used to build it, before the index needs more.
+			defer time.AfterFunc(time.Second, debug.FreeOSMemory) // Frees the old table, once no batch uses it.
+		}
 		if err := l.install(data, digest, time.Now(), false); err != nil {
 			l.refuse(digest, err)
 			return

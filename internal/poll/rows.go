@@ -25,8 +25,9 @@ type Rows struct {
 	deliver  func(batch) error
 	watchdog watchdog
 
-	data []byte // It holds the undelivered rows one after another, or the snapshot's array so far.
-	ends []int  // Each row ends at this offset in data. A snapshot does not use it.
+	data     []byte        // It holds the undelivered rows one after another.
+	ends     []int         // Each row ends at this offset in data.
+	snapshot *snapshotText // It takes the place of both, if the poll is a snapshot.
 
 	delivered   chan error // It gives the result of the batch in flight, and is nil if there is none.
 	undelivered error
@@ -40,7 +41,8 @@ func newRows(p *Poller, deliver func(batch) error) *Rows {
 	now := time.Now()
 	r := &Rows{poller: p, deliver: deliver, started: now, told: now}
 	if p.Snapshot {
-		r.data = []byte{'['}
+		r.snapshot = &snapshotText{previous: p.lastSnapshot}
+		r.snapshot.add([]byte{'['})
 	}
 	return r
 }
@@ -65,13 +67,13 @@ func (r *Rows) Add(row []byte) error {
 }
 
 func (r *Rows) addToSnapshot(row []byte) error {
-	if len(r.data)+len(row) > maxSnapshotBytes {
+	if r.snapshot.size+len(row) > maxSnapshotBytes {
 		return &dberr.Fault{Cause: fmt.Sprintf("the snapshot is larger than %d MiB", maxSnapshotBytes>>20), Remedy: "select less, or turn snapshot off"}
 	}
 	if r.count > 1 {
-		r.data = append(r.data, ',')
+		r.snapshot.add([]byte{','})
 	}
-	r.data = append(r.data, row...)
+	r.snapshot.add(row)
 	return nil
 }
 
@@ -114,7 +116,9 @@ func (r *Rows) flush() error {
 // finish sends what is left.
 func (r *Rows) finish() error {
 	if r.poller.Snapshot {
-		return r.send(batch{{Value: append(r.data, ']')}}, r.count)
+		r.snapshot.add([]byte{']'})
+		r.poller.lastSnapshot, r.snapshot = r.snapshot.whole(), nil
+		return r.send(batch{{Value: r.poller.lastSnapshot}}, r.count)
 	}
 	if r.told != r.started {
 		r.poller.Log.Infof("Read %d rows in %v.", r.count, time.Since(r.started).Round(time.Second))

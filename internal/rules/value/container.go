@@ -143,10 +143,10 @@ func (v *Value) Field(key string) (member *Value, ok bool) {
 	const searchLimit, fewSearches = 16 << 10, 16
 	if v.flags&pending != 0 {
 		a := v.arena
-		if a.tape.Nodes[v.node].Flags&(jsonscan.Unlisted|jsonscan.EscapedKeys) == jsonscan.Unlisted && !v.list() {
-			return nil, false
-		}
 		own := &a.tape.Nodes[v.node]
+		if own.Flags&jsonscan.Unlisted != 0 {
+			return v.listedField(key)
+		}
 		if own.Flags&jsonscan.EscapedKeys == 0 && (v.num < searchLimit || v.num < fewSearches*int64(own.Count)) {
 			members, fingerprint := a.tape.Nodes[own.First:own.First+own.Count], jsonscan.Fingerprint(key)
 			v.num += int64(len(members))
@@ -164,6 +164,13 @@ func (v *Value) Field(key string) (member *Value, ok bool) {
 		return v.items[i].Value, true
 	}
 	return nil, false
+}
+
+func (v *Value) listedField(key string) (member *Value, ok bool) {
+	if !v.list() {
+		return nil, false
+	}
+	return v.Field(key)
 }
 
 // Index gives a list's element, counting from the end if i is negative, and nil past either end.
