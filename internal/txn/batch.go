@@ -14,9 +14,10 @@ type Batch struct {
 	Chunk
 	attempt *attempt
 
-	mu      sync.Mutex
-	results []Result
-	staged  bool // an output has seen it, if only to stage nothing
+	mu        sync.Mutex
+	results   []Result
+	staged    bool // an output has seen it, if only to stage nothing
+	postponed int  // how many of its last entries must go through the pipeline again
 
 	// These fields belong to the machine.
 	cost   int // bytes counted against the window
@@ -49,7 +50,12 @@ func (b *Batch) Stage(results []Result) {
 }
 
 // Ack says that every result of the batch is staged or, with an error, that the batch must be read again.
-func (b *Batch) Ack(err error) { b.attempt.ack(b, err) }
+func (b *Batch) Ack(err error) {
+	if err == nil && b.postponed > 0 {
+		b.attempt.setAsidePostponed(b)
+	}
+	b.attempt.ack(b, err)
+}
 
 func entriesCost(entries []*record.Entry) int {
 	cost := len(entries) * int(unsafe.Sizeof(record.Entry{})+unsafe.Sizeof(record.Record{}))
@@ -62,7 +68,7 @@ func entriesCost(entries []*record.Entry) int {
 func resultsCost(results []Result) int {
 	cost := len(results) * int(unsafe.Sizeof(Result{}))
 	for i := range results {
-		cost += len(results[i].Entry.Value)
+		cost += record.Size(&results[i].Entry)
 	}
 	return cost
 }

@@ -16,8 +16,12 @@ func (a *attempt) readLoop() {
 			if reading == nil || reading.Err() != nil {
 				reading, a.interrupt = context.WithCancel(a.ctx)
 			}
-			o, ordered = m.nextOrder()
-			room = m.room()
+			if o.send = m.nextPostponed(); o.send == nil {
+				o, ordered = m.nextOrder()
+			}
+			if len(m.overflow.postponed) == 0 {
+				room = m.room()
+			}
 		})
 		switch {
 		case o.send != nil:
@@ -62,6 +66,7 @@ func (a *attempt) send(b *Batch) {
 	for a.ctx.Err() == nil {
 		var pipeline chan *Batch // While this is nil, the select below only waits for a change.
 		var dropped bool
+		var postponed *Batch // It may be the one that b waits for.
 		a.locked(func(m *machine) {
 			if m.draining() {
 				m.discard(b)
@@ -69,8 +74,14 @@ func (a *attempt) send(b *Batch) {
 			dropped = b.state == discarded
 			if !dropped && m.maySend(b) {
 				pipeline = a.batches
+			} else if !dropped {
+				postponed = m.nextPostponed()
 			}
 		})
+		if postponed != nil {
+			a.send(postponed)
+			continue
+		}
 		if dropped {
 			wake(a.wakeWriter)
 			return

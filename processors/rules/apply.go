@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -9,20 +10,49 @@ import (
 	"github.com/sluice/sluice/internal/plugin"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/rules"
+	"github.com/sluice/sluice/internal/txn"
 )
 
 const maxFanOut = 2000 // bounds the room that the next pack gets after one with very many results
 
+// roomOf gives the room for the results of a batch. A stock input cannot take records back, so its room has no end.
+func roomOf(read plugin.Postponer) *rules.Room {
+	if read == nil {
+		return nil
+	}
+	return &rules.Room{Bytes: txn.BatchRoom, MayExceed: read.MayExceedRoom}
+}
+
+// applyInRoom appends a record's results, unless it has to postpone the record for want of room.
+func applyInRoom(batch *liverules.Batch, dst []record.Record, in *rules.Input, read plugin.Postponer) (_ []record.Record, postponed bool) {
+	if !in.Room.Full() {
+		if dst = batch.Apply(dst, in); !in.Room.Refused() {
+			return dst, false
+		}
+	}
+	if read.Postpone(in.Record.Original) {
+		return dst, true
+	}
+	unbounded := *in
+	unbounded.Room = nil
+	return batch.Apply(dst, &unbounded), false
+}
+
 func (p *processor) applyToPack(batch *liverules.Batch, msg *service.Message, pack *plugin.Pack) *service.Message {
 	n, packErr := len(pack.Records), msg.GetError()
 	results := plugin.NewRecords(n * int(p.fanOut.Load()+5) / 100)
-	in := rules.Input{RulesVersion: pack.RulesVersion}
+	read := plugin.PostponerOf(msg)
+	in := rules.Input{RulesVersion: pack.RulesVersion, Room: roomOf(read)}
 	var failed int64
 	for i := range pack.Records {
 		in.Record = pack.Records[i]
 		in.Record.Err = cmp.Or(in.Record.Err, packErr)
 		start := len(results)
-		results = batch.Apply(results, &in)
+		var postponed bool
+		if results, postponed = applyInRoom(batch, results, &in, read); postponed {
+			n = i
+			break
+		}
 		if len(results) > start && results[start].Err != nil && in.Record.Err == nil {
 			failed++
 		}
@@ -42,10 +72,13 @@ type singles struct {
 	at      record.Entry
 	in      rules.Input
 	results []record.Record
+
+	mayPostpone bool
+	read        plugin.Postponer // of the last message; in.Room is its room
 }
 
-func newSingles(batch *liverules.Batch) *singles {
-	s := &singles{batch: batch}
+func newSingles(batch *liverules.Batch, mayPostpone bool) *singles {
+	s := &singles{batch: batch, mayPostpone: mayPostpone}
 	if version := batch.Version(); version != "" {
 		s.version = version
 	}
@@ -68,7 +101,13 @@ func (s *singles) apply(dst service.MessageBatch, msg *service.Message) service.
 	}
 	before := plugin.Read(msg)
 	s.msg, s.at, s.in.Record = msg, plugin.Position(msg), before
-	s.results = s.batch.Apply(s.results[:0], &s.in)
+	if read := plugin.PostponerOf(msg); s.mayPostpone && read != s.read {
+		s.read, s.in.Room = read, roomOf(read)
+	}
+	var postponed bool
+	if s.results, postponed = applyInRoom(s.batch, s.results[:0], &s.in, s.read); postponed {
+		return withoutResultsOf(before.Original, dst)
+	}
 	for i := range s.results {
 		result, out := &s.results[i], msg
 		if i < len(s.results)-1 {
@@ -86,4 +125,14 @@ func (s *singles) apply(dst service.MessageBatch, msg *service.Message) service.
 		dst = append(dst, out)
 	}
 	return dst
+}
+
+// withoutResultsOf takes back the last messages if they were made of this record, which an earlier processor has split.
+// A stock output would write them now, and again when the record comes back.
+func withoutResultsOf(original *record.Entry, messages service.MessageBatch) service.MessageBatch {
+	n := len(messages)
+	for n > 0 && plugin.Read(messages[n-1]).Original == original {
+		n--
+	}
+	return slices.Delete(messages, n, len(messages))
 }
