@@ -53,16 +53,19 @@ func TestTheHeapGoalFollowsTheLiveHeap(t *testing.T) {
 	t.Setenv("GOGC", "")
 	t.Setenv("GOMEMLIMIT", "")
 	tuneGC()
+	var table []byte // It has no pointers, and so must not count.
 	paced := func() bool {
 		runtime.GC()
 		samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/goal:bytes"}}
 		metrics.Read(samples)
 		live, goal := float64(samples[0].Value.Uint64()), float64(samples[1].Value.Uint64())
-		want := 56<<20 + (live-float64(len(ballast)<<20))/2
+		want := 56<<20 + (live-float64(len(ballast)<<20+len(table)))/2
 		return goal-live > want*0.7 && goal-live < want*1.3
 	}
 	assert.Eventually(t, paced, time.Minute, 10*time.Millisecond, "with a small heap")
-	table := make([]byte, 200<<20)
+	pointers := make([]*byte, 25<<20)
 	assert.Eventually(t, paced, time.Minute, 10*time.Millisecond, "with a large one")
-	runtime.KeepAlive(table)
+	runtime.KeepAlive(pointers)
+	table = make([]byte, 200<<20)
+	assert.Eventually(t, paced, time.Minute, 10*time.Millisecond, "with a large table")
 }

@@ -31,8 +31,8 @@ type pollingInput struct {
 }
 
 type sending struct {
-	rows []*record.Entry
-	ack  chan error
+	*polledBatch
+	ack chan error
 }
 
 func newPollingInput(h *Host, poller *poll.Poller, run func(context.Context, poll.Deliver) error) *pollingInput {
@@ -59,22 +59,26 @@ func (in *pollingInput) Connect(context.Context) error {
 }
 
 func (in *pollingInput) deliver(ctx context.Context, rows []*record.Entry) error {
+	return sendInParts(rows, func(b *polledBatch) error { return in.sendUntilAcked(ctx, b) })
+}
+
+func (in *pollingInput) sendUntilAcked(ctx context.Context, b *polledBatch) error {
 	for {
-		nack := in.send(ctx, rows)
+		nack := in.send(ctx, b)
 		if nack == nil || ctx.Err() != nil {
 			return nack
 		}
-		in.poller.Log.Warnf("A batch of %d rows was refused, and is sent again: %v", len(rows), nack)
+		in.poller.Log.Warnf("A batch of %d rows was refused, and is sent again: %v", len(b.rows), nack)
 		if err := poll.Sleep(ctx, resendAfter); err != nil {
 			return err
 		}
 	}
 }
 
-func (in *pollingInput) send(ctx context.Context, rows []*record.Entry) error {
+func (in *pollingInput) send(ctx context.Context, b *polledBatch) error {
 	ack := make(chan error, 1)
 	select {
-	case in.batches <- sending{rows, ack}:
+	case in.batches <- sending{b, ack}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -99,7 +103,7 @@ func (in *pollingInput) ReadBatch(ctx context.Context) (service.MessageBatch, se
 		if in.packs() {
 			in.received.Count(len(next.rows))
 		}
-		return Emit(context.Background(), next.rows, in.packs()), func(_ context.Context, err error) error {
+		return Emit(next.context(), next.rows, in.packs()), func(_ context.Context, err error) error {
 			next.ack <- err
 			return nil
 		}, nil

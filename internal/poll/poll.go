@@ -36,6 +36,8 @@ type Poller struct {
 
 	notBefore time.Time   // The initial delay ends then. A second Run does not wait again.
 	started   atomic.Bool // It is true once a poll has succeeded.
+
+	lastSnapshot []byte // See snapshotText.
 }
 
 // Sleep waits for d, or fails when ctx ends.

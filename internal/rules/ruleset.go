@@ -81,5 +81,5 @@ func (s *Ruleset) FixedTargets() map[string][]string {
 	return targets
 }
 
-// LoadTable indexes a JSON array of rows by their column key. It keeps no part of snapshot.
+// LoadTable indexes a JSON array of rows by their column key. Nothing may write to snapshot afterwards.
 func LoadTable(snapshot []byte, key string) (*Table, error) { return table.Load(snapshot, key) }

@@ -31,6 +31,7 @@ type machine struct {
 	held       int     // bytes
 	working    int     // batches that were admitted, and are neither written nor discarded
 	behind     bool    // as the last chunk said
+	overflow   overflow
 
 	progress record.Positions // not yet committed
 	records  int              // how many the progress has passed

@@ -35,6 +35,7 @@ const (
 	deadLetter       event = "dead letter"
 	duplicate        event = "duplicate"
 	overtaking       event = "overtaking"
+	postponing       event = "postponing"
 	pause            event = "pause"
 	emptyChunk       event = "chunk with no entries"
 	standby          event = "session with no partition"

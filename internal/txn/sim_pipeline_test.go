@@ -33,6 +33,7 @@ func (r *simReplica) runPipeline() {
 // process takes a batch to the stock output, if there is one, and to two outputs that stage side by side.
 func (r *simReplica) process(b *Batch) {
 	_ = r.wait(context.Background(), 0)
+	r.overflow(b)
 	if r.stock && !r.deliver(b) {
 		r.answer(b, errNotTaken)
 		return
@@ -47,6 +48,22 @@ func (r *simReplica) process(b *Batch) {
 	}
 	r.stage(b, staged[1])
 	r.answer(b, nil)
+}
+
+// overflow now and then plays a processor whose results fill the batch's room at some record.
+func (r *simReplica) overflow(b *Batch) {
+	if !r.fault(postponing, 0.1) {
+		return
+	}
+	at := r.rng.IntN(len(b.Entries))
+	r.unlocked(func() {
+		if b.MayExceedRoom() {
+			at++
+		}
+		if at < len(b.Entries) {
+			b.Postpone(b.Entries[at])
+		}
+	})
 }
 
 func (r *simReplica) resultsByOutput(b *Batch) (staged [2][]Result) {
@@ -97,8 +114,8 @@ func (r *simReplica) answer(b *Batch, err error) {
 
 func sessionOf(b *Batch) *simSession { return b.attempt.session.(*simSession) }
 
-// endOf gives the index that follows a batch's last record.
-func endOf(b *Batch) int { return indexOf(b.Entries[len(b.Entries)-1]) + 1 }
+// endOf gives the index that follows a batch's last record that is not postponed.
+func endOf(b *Batch) int { return indexOf(b.Entries[len(b.Entries)-1]) + 1 - b.postponed }
 
 func describe(b *Batch) string {
 	return fmt.Sprintf("%d to %d of %s", indexOf(b.Entries[0]), endOf(b)-1, b.Partition)

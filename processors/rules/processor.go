@@ -60,12 +60,13 @@ type processor struct {
 	received, sent *plugin.TopUp
 	errors         *service.MetricCounter
 	fanOut         atomic.Int64 // results for 100 records in the last pack, which sizes the next
+	mayPostpone    bool
 }
 
 func newProcessor(live *liverules.Processor, res *service.Resources) service.BatchProcessor {
 	return &processor{
 		live: live, received: plugin.NewTopUp(res, "processor_received"), sent: plugin.NewTopUp(res, "processor_sent"),
-		errors: res.Metrics().NewCounter("processor_error"),
+		errors: res.Metrics().NewCounter("processor_error"), mayPostpone: plugin.MayPostpone(res),
 	}
 }
 
@@ -82,7 +83,7 @@ func (p *processor) ProcessBatch(ctx context.Context, messages service.MessageBa
 	defer batch.End()
 
 	results := make(service.MessageBatch, 0, len(messages))
-	single := newSingles(batch)
+	single := newSingles(batch, p.mayPostpone)
 	for _, msg := range messages {
 		if pack := plugin.PackOf(msg); pack != nil {
 			results = append(results, p.applyToPack(batch, msg, pack))
