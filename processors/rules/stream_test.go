@@ -48,7 +48,14 @@ func TestAfterARestartEachProcessorRunsOnItsOwnCachedRules(t *testing.T) {
 
 		files, err := os.ReadDir(dir)
 		require.NoError(t, err)
-		require.Equal(t, "[- sluice.-.rules - sluice.-.table.a%2Fb - sluice.second.rules - sluice.second.table.a%2Fb]", fmt.Sprint(files))
+		var got, want []string
+		for _, file := range files {
+			got = append(got, file.Name())
+		}
+		for _, key := range []string{"sluice.-.rules", "sluice.-.table.a%2Fb", "sluice.second.rules", "sluice.second.table.a%2Fb"} {
+			want = append(want, key, key+"@copy")
+		}
+		require.Equal(t, want, got)
 
 		start := time.Now()
 		out, err = runStream(t, dir, "["+cached("", `"broken"`)+","+cached("second", `deleted()`)+"]")

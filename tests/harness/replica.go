@@ -16,7 +16,7 @@ import (
 	"github.com/sluice/sluice/tests/process"
 )
 
-// BinaryVariable, among the variables of a command, names another binary to run it with.
+// BinaryVariable names another binary to run a command with, when it is among the command's variables.
 const BinaryVariable = "SLUICE_TEST_BINARY"
 
 // A Replica is a running Sluice. Kill, Freeze, Thaw and Log come from its Process.
