@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/internal/record"
@@ -52,6 +53,7 @@ type partition struct {
 	queue  []*Batch // in the order of reading, from the first batch that is not yet ready
 	paused bool     // its chunks are dropped until the reader has been told where to resume
 	wait   *wait
+	failed *Batch // acked with a failed record, and not yet written: the partition may have to wait there
 }
 
 // step is the writing loop's next piece of work. With none set, it waits for an event or until wakeAt, if that is set.
@@ -101,9 +103,10 @@ func (m *machine) enqueue(p *partition, b *Batch) {
 }
 
 // maySend says whether an admitted batch may enter the pipeline now. An output that writes by itself gets a
-// partition's next batch only when it has taken the one before.
+// partition's next batch only when it has taken the one before, and any failed record of that one has its dead letter.
 func (m *machine) maySend(b *Batch) bool {
-	return m.allStaged || m.partitions[b.Partition].queue[0] == b
+	p := m.partitions[b.Partition]
+	return m.allStaged || p.queue[0] == b && (p.failed == nil || p.failed.state == discarded)
 }
 
 // ack says that the pipeline has staged all results of a batch, which take up so many bytes.
@@ -113,6 +116,9 @@ func (m *machine) ack(now time.Time, b *Batch, cost int) {
 	}
 	m.pace.batchTook(len(b.Entries), b.cost+cost, now.Sub(b.sentAt))
 	m.charge(b, cost)
+	if !m.allStaged && slices.ContainsFunc(b.results, func(r Result) bool { return r.Err != nil }) {
+		m.partitions[b.Partition].failed = b
+	}
 	m.answer(b)
 }
 
@@ -211,6 +217,9 @@ func (m *machine) commitAt() time.Time {
 // the next one can be neither written nor dead-lettered, for the cause given.
 func (m *machine) wrote(now time.Time, b *Batch, n int, cause error) {
 	m.working--
+	if p := m.partitions[b.Partition]; p.failed == b {
+		p.failed = nil
+	}
 	whole := n == len(b.Entries)
 	if n > 0 || whole {
 		if len(m.progress) == 0 {

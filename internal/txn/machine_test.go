@@ -98,6 +98,26 @@ func TestAStockOutputGetsOneBatchOfAPartitionAtATime(t *testing.T) {
 	require.False(t, m.maySend(third))
 }
 
+func TestAStockOutputGetsNoBatchPastAFailedRecordUntilThatHasItsDeadLetter(t *testing.T) {
+	for _, deadLettered := range []bool{true, false} {
+		m := newMachine(newPace(roomy), true, false)
+		first, second := batchOf(partitionA, 0, 2), batchOf(partitionA, 2, 4)
+		m.admit(first)
+		m.admit(second)
+		first.Stage([]Result{{Original: first.Entries[1], Err: errors.New("a rule failed")}})
+		m.ack(start, first, 0)
+		require.False(t, m.maySend(second))
+		require.Same(t, first, m.next(start).write)
+		if deadLettered {
+			m.wrote(start, first, 2, nil)
+			require.True(t, m.maySend(second))
+		} else {
+			m.wrote(start, first, 1, errors.New("no dead letter"))
+			require.Equal(t, discarded, second.state)
+		}
+	}
+}
+
 func TestAPartitionWaitsAtItsRecordWhileOthersFlow(t *testing.T) {
 	m := stagedMachine()
 	b := batchOf(partitionA, 0, 5)
