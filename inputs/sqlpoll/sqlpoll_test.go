@@ -144,3 +144,22 @@ func TestConfigsThatCannotWorkAreRefused(t *testing.T) {
 	db.DSN = " " // as from an empty variable, with which a server's driver would try localhost
 	assert.ErrorContains(t, polltest.StartError(t, "input: "+input(db, "", "query: SELECT 1")), "dsn: must not be empty")
 }
+
+// The results fill a batch's room many times over.
+func TestEveryRowThatPassesDedupeGetsItsResults(t *testing.T) {
+	db := table(t)
+	db.Exec("WITH RECURSIVE n(id) AS (SELECT 3 UNION ALL SELECT id + 1 FROM n WHERE id < 4000) INSERT INTO t SELECT id FROM n")
+	out := filepath.Join(t.TempDir(), "out")
+	harness.Run(t, fmt.Sprintf(`input: %s
+pipeline:
+  processors:
+    - dedupe: { cache: seen, key: '${! json("id") }' }
+    - rules: { inline: [ { id: fan, explode: 1..10, transform: this.id } ] }
+output: { file: { path: %q } }
+cache_resources: [ { label: seen, memory: {} } ]
+`, input(db, "", "query: SELECT * FROM t"), out))
+	harness.Eventually(t, "ten results of each row", func() bool {
+		written, _ := os.ReadFile(out)
+		return strings.Count(string(written), "\n") == 40_000
+	})
+}

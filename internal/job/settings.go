@@ -169,6 +169,7 @@ func (j *Job) Stream(id string) plugin.Stream {
 		Replayable:  len(inputs) > 0 && len(filter(inputs, storesPosition)) == len(inputs),
 		Packed:      id == "" && j.PackingObstacle() == "",
 	}
+	stream.MayPostpone = j.mayPostpone(stream.AllStaged)
 	if stream.HasOutput {
 		stream.Output = j.Outputs[0].Label
 		stream.HasOutput = id == "" || stream.Output != "" || slices.Contains(j.Output.Tree(), j.Outputs[0].Component)

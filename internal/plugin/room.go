@@ -69,8 +69,8 @@ func sendInParts(rows []*record.Entry, send func(*polledBatch) error) error {
 // MayPostpone says whether a processor may leave a message out, to get it again in a later batch. Inside a processor
 // that pairs each message with its outcome, that would be taken for the outcome. A resource may be used inside one.
 func MayPostpone(res *service.Resources) bool {
-	at, err := placeOf(res)
-	return err == nil && !slices.ContainsFunc(at.path, func(step string) bool {
+	h, err := NewHost(res)
+	return err == nil && h.stream.MayPostpone && !slices.ContainsFunc(h.path, func(step string) bool {
 		return slices.Contains([]string{"branch", "workflow", "cached", "processor_resources"}, step)
 	})
 }

@@ -41,6 +41,7 @@ type Stream struct {
 	AllStaged   bool   // it has no output that writes by itself
 	StockInputs bool   // it may have inputs that are not Sluice's
 	Packed      bool   // one message may carry a batch
+	MayPostpone bool   // a record may go through its processors twice
 	Replayable  bool   // every input reads again what is not acknowledged, so a forced stop loses nothing
 }
 
