@@ -10,6 +10,8 @@ import (
 type rule struct {
 	*Rule
 	number int // its place in the ruleset
+	// swap is set for a withdrawn rule: the ids of the held change that disables or deletes it, its own among them.
+	swap []string
 
 	explode, vars, filter, transform, key, headers *program.Expr
 	target                                         []topicPart // nil if the topic is fixed
@@ -92,6 +94,12 @@ func (r *rule) text(column string) string {
 		return r.TargetHeaders
 	}
 	return r.SourceTopic
+}
+
+func (r *rule) errWithdrawn() *Error {
+	err := fault.New(fault.Withdrawn, "a held change disables or deletes this rule").Hinted("mend the broken rule of that change, and replay")
+	err.Rule = r.ID
+	return err
 }
 
 // errorIn adds the rule and the column to an error.

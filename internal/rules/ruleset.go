@@ -43,9 +43,19 @@ type Ruleset struct {
 // Compile checks and compiles a JSON array of rule rows. Its error is an Errors.
 func Compile(snapshot []byte, env Env) (*Ruleset, error) {
 	rows, faults := row.Read(snapshot)
+	return build(rows, nil, env, faults)
+}
+
+// Build compiles rules that are in the order in which they run. Withdrawn has an entry for each rule that a held change
+// disables or deletes, with the ids of all the rules in that change. Such a rule fails each record that it matches.
+func Build(rows []Rule, withdrawn map[string][]string, env Env) (*Ruleset, error) {
+	return build(rows, withdrawn, env, nil)
+}
+
+func build(rows []Rule, withdrawn map[string][]string, env Env, faults Errors) (*Ruleset, error) {
 	s := &Ruleset{rows: rows, rules: make([]rule, len(rows)), compiler: program.NewCompiler(&env)}
 	for i := range rows {
-		s.rules[i] = rule{Rule: &rows[i], number: i}
+		s.rules[i] = rule{Rule: &rows[i], number: i, swap: withdrawn[rows[i].ID]}
 		faults = append(faults, s.rules[i].compile(s.compiler)...)
 	}
 	if len(faults) > 0 {

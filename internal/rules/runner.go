@@ -213,6 +213,9 @@ func (r *Runner) applyOnce(rule *rule) (_ Verdict, failure *Error) {
 			return Filtered, nil
 		}
 	}
+	if rule.swap != nil {
+		return Failed, rule.errWithdrawn()
+	}
 	r.results = append(r.results, r.record)
 	result := &r.results[len(r.results)-1]
 	result.Rule = rule.ID

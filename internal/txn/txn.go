@@ -52,6 +52,8 @@ type Chunk struct {
 	// only if there are no entries.
 	After  func(n int) record.Position
 	Behind bool // more is waiting to be read, so a commit need not hurry
+	// Owed is set by a replay or a backfill. It says of each entry which rules' results are to be written.
+	Owed map[*record.Entry]record.Owed
 }
 
 // Fatal is an error that no new attempt can mend. It stops the coordinator.

@@ -23,6 +23,7 @@ const (
 	Limit     Kind = "limit"      // a stated limit was passed
 	Fail      Kind = "fail"       // the rule called fail()
 	NoRule    Kind = "no_rule"    // no rule names the record's topic
+	Withdrawn Kind = "withdrawn"  // a held change disables or deletes the rule, and it would have matched
 	Internal  Kind = "internal"   // a bug in the engine
 )
 
