@@ -10,9 +10,11 @@ import (
 	"runtime/debug"
 	"slices"
 	"time"
+
+	"github.com/sluice/sluice/internal/liverules/history"
 )
 
-// Cache holds one value: the last good snapshot, in the form that encode gives it.
+// Cache holds one value: the last good snapshot, after a header.
 type Cache interface {
 	// Load gives nil if there is none.
 	Load(ctx context.Context) ([]byte, error)
@@ -20,12 +22,12 @@ type Cache interface {
 }
 
 const (
-	// CacheAfter is how long the source has to send a good snapshot before the cached one is used.
-	CacheAfter = 10 * time.Second
 	// saveAgainAfter keeps an unchanged snapshot from expiring: Benthos's caches default to a life of 5 minutes.
 	saveAgainAfter = 4 * time.Minute
 	cacheTimeout   = 10 * time.Second
-	storedFormat   = 1
+
+	plainFormat = 1
+	heldFormat  = 2 // has held changes, which a release that ignored them would undo
 )
 
 // header is the first line of a stored value. The snapshot follows it, byte for byte.
@@ -33,17 +35,15 @@ type header struct {
 	Format  int       `json:"sluice_snapshot"`
 	Digest  string    `json:"sha256"`
 	SavedAt time.Time `json:"saved_at"`
+
+	Rows int              `json:"rows,omitempty"` // of a table; the first release left it out
+	Held []history.Change `json:"held,omitempty"` // beside the rules in force
 }
 
 // saved is what the cache is known to hold.
 type saved struct {
-	digest string
+	header string // without its time
 	at     time.Time
-}
-
-func encode(data []byte, digest string, now time.Time) []byte {
-	line, _ := json.Marshal(header{storedFormat, digest, now.UTC().Truncate(time.Second)})
-	return slices.Concat(line, []byte("\n"), data)
 }
 
 func decode(stored []byte) (head header, data []byte, err error) {
@@ -51,8 +51,8 @@ func decode(stored []byte) (head header, data []byte, err error) {
 	switch {
 	case json.Unmarshal(line, &head) != nil || head.Format == 0:
 		return head, nil, errors.New("its value is not a snapshot that Sluice saved")
-	case head.Format != storedFormat:
-		return head, nil, fmt.Errorf("its value has format %d, and this version of Sluice reads format %d", head.Format, storedFormat)
+	case head.Format > heldFormat:
+		return head, nil, fmt.Errorf("its value has format %d, and this version of Sluice reads formats up to %d", head.Format, heldFormat)
 	case head.Digest != digestOf(data):
 		return head, nil, errors.New("its value was cut off or edited")
 	}
@@ -60,8 +60,12 @@ func decode(stored []byte) (head header, data []byte, err error) {
 }
 
 // save stores a snapshot that is in force. After a failure, the next delivery tries again.
-func (l *loader) save(ctx context.Context, data []byte, digest string) {
-	if l.Cache == nil || l.saved.digest == digest && time.Since(l.saved.at) < saveAgainAfter {
+func (d *document) save(ctx context.Context, head header, data []byte) {
+	if head.Format = plainFormat; len(head.Held) > 0 {
+		head.Format = heldFormat
+	}
+	timeless, _ := json.Marshal(head) // It holds only texts, numbers and a time.
+	if d.Cache == nil || d.saved.header == string(timeless) && time.Since(d.saved.at) < saveAgainAfter {
 		return
 	}
 	// A stop lets the write finish, or a short run would never fill the cache.
@@ -70,56 +74,28 @@ func (l *loader) save(ctx context.Context, data []byte, digest string) {
 	if len(data) >= large {
 		debug.FreeOSMemory() // The copy for the cache takes the place of the old table.
 	}
-	if err := l.Cache.Save(ctx, encode(data, digest, time.Now())); err != nil {
-		l.warn("Cannot save %s in the cache: %v", l.name, err)
+	head.SavedAt = time.Now().UTC().Truncate(time.Second)
+	line, _ := json.Marshal(head)
+	if err := d.Cache.Save(ctx, slices.Concat(line, []byte("\n"), data)); err != nil {
+		d.warn("Cannot save %s in the cache: %v", d.name, err)
 		return
 	}
-	l.saved = saved{digest, time.Now()}
+	d.saved = saved{string(timeless), time.Now()}
 }
 
-// fallBack tries the cache until some snapshot is in force. Another replica may fill it meanwhile.
-func (l *loader) fallBack(ctx context.Context) {
-	for l.currentStatus().Version == "" {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(CacheAfter):
-		}
-		if l.currentStatus().Version != "" {
-			return
-		}
-		if err := l.restore(ctx); err != nil && ctx.Err() == nil {
-			l.warn("Cannot take %s from the cache: %v", l.name, err)
-		}
-	}
-}
-
-func (l *loader) restore(ctx context.Context) error {
+func (d *document) loadCached(ctx context.Context) (header, []byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, cacheTimeout)
 	defer cancel()
-	stored, err := l.Cache.Load(ctx)
+	stored, err := d.Cache.Load(ctx)
 	if err != nil || stored == nil {
-		return cmp.Or(err, errors.New("none has been saved there"))
+		return header{}, nil, cmp.Or(err, errors.New("none has been saved there"))
 	}
-	head, data, err := decode(stored)
-	if err != nil {
-		return err
-	}
-	l.installing.Lock()
-	defer l.installing.Unlock()
-	if l.currentStatus().Version != "" { // the source came first after all
-		return nil
-	}
-	if err := l.install(data, head.Digest, head.SavedAt, true); err != nil {
-		return err
-	}
-	l.log.Warnf("The source of %s has sent no good snapshot: running on the cached one, saved at %s",
-		l.name, head.SavedAt.Format(time.RFC3339))
-	return nil
+	return decode(stored)
 }
 
-func (l *loader) warn(format string, args ...any) {
-	if line := fmt.Sprintf(format, args...); l.throttle.Once(line) {
-		l.log.Warnf("%s", line)
-	}
+// runsOnRemembered notes that what is in force has not come from the source.
+func (d *document) runsOnRemembered(which string, at time.Time) {
+	d.update(func(s *Status) { s.Cached, s.Confirmed = true, at })
+	d.report()
+	d.log.Warnf("The source of %s has sent no good snapshot: running on %s at %s", d.name, which, at.Format(time.RFC3339))
 }

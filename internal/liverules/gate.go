@@ -61,7 +61,7 @@ func (p *Processor) hold(ctx context.Context, state *State, expired <-chan time.
 
 // unnamedUntil gives the end of the longest wait among the topics that set does not name.
 func (p *Processor) unnamedUntil(set *rules.Ruleset, topics iter.Seq[string]) (until time.Time) {
-	if p.loaders[0].currentStatus().Final {
+	if p.rules.currentStatus().Final {
 		return until
 	}
 	for topic := range topics {

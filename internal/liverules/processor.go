@@ -21,15 +21,19 @@ type Processor struct {
 	log      telemetry.Logger
 	meter    *telemetry.Meter
 	register Register
-	loaders  []*loader // of the rules, and then of each table by name
+	rules    *rulesLoader
+	tables   []*tableLoader // by name
 
 	state    atomic.Pointer[State]
-	swapping sync.Mutex
+	swapping sync.Mutex // also guards terms
+	terms    map[*term]bool
+	shutAt   atomic.Pointer[time.Time]
 
 	loading     sync.Mutex
 	users       int // that need the loaders to run: each batch that waits, and the processor itself until it is closed
 	stopLoading func()
 	closeOnce   sync.Once
+	closed      chan struct{}
 
 	unnamed  unnamedTopics
 	held     atomic.Int64
@@ -45,12 +49,23 @@ type Register func(*Processor) (unregister func(), err error)
 
 // Start begins to load. It fails if something inline is refused, or if a source cannot be built.
 func Start(config Config, register Register, log telemetry.Logger, meter *telemetry.Meter) (*Processor, error) {
-	p := &Processor{config: config, register: register, log: log, meter: meter}
+	p := &Processor{config: config, register: register, log: log, meter: meter, terms: map[*term]bool{}, closed: make(chan struct{})}
 	p.state.Store(&State{Tables: rules.Tables{}, replaced: make(chan struct{})})
-	for _, document := range config.documents() {
-		l := &loader{namedDocument: document, swap: p.swap, log: log, meter: meter}
-		p.loaders = append(p.loaders, l)
-		if document.Open != nil {
+	p.shutAt.Store(new(time.Now()))
+	p.rules = &rulesLoader{
+		document: document{Document: config.Rules, name: "rules", swap: p.swap, log: log, meter: meter},
+		env:      config.env(), observer: config.Observer, work: make(chan func(context.Context)),
+		tables: tableWaits{loaders: map[string]*tableLoader{}, asked: map[string]time.Time{}},
+	}
+	if config.Rules.Open == nil {
+		if err := p.rules.installInline(); err != nil {
+			return nil, fmt.Errorf("rules: %w", err)
+		}
+	}
+	for _, name := range p.rules.env.Tables {
+		l := &tableLoader{table: name, document: document{Document: config.Tables[name], name: "table " + name, swap: p.swap, log: log, meter: meter}}
+		p.tables, p.rules.tables.loaders[name] = append(p.tables, l), l
+		if l.Open != nil {
 			continue
 		}
 		if err := l.installInline(); err != nil {
@@ -65,7 +80,21 @@ func Start(config Config, register Register, log telemetry.Logger, meter *teleme
 
 // Close stops loading once no batch waits. It may be called many times, and batches may still come after it: Benthos
 // closes a processor as soon as one of its threads ends. One that has to wait then makes the processor load again.
-func (p *Processor) Close() { p.closeOnce.Do(p.removeUser) }
+func (p *Processor) Close() {
+	p.closeOnce.Do(func() {
+		close(p.closed)
+		p.removeUser()
+	})
+}
+
+// documents lists the rules, and then each table by name.
+func (p *Processor) documents() []*document {
+	all := []*document{&p.rules.document}
+	for _, l := range p.tables {
+		all = append(all, &l.document)
+	}
+	return all
+}
 
 func (p *Processor) addUser() (err error) {
 	p.loading.Lock()
@@ -109,17 +138,25 @@ func (p *Processor) startLoading() (stop func(), err error) {
 		}()
 		<-closing.Done()
 	}
-	for _, l := range p.loaders {
-		if l.currentStatus().Final {
+	opened, sourceOf := time.Now(), map[*document]Source{}
+	for _, d := range p.documents() {
+		if d.currentStatus().Final {
 			continue
 		}
-		source, err := l.Open()
+		source, err := d.open()
 		if err != nil {
 			stop()
-			return nil, fmt.Errorf("%s: %w", l.name, err)
+			return nil, fmt.Errorf("%s: %w", d.name, err)
 		}
-		sources = append(sources, source)
-		tasks.Go(func() { l.run(ctx, source) })
+		sources, sourceOf[d] = append(sources, source), source
+	}
+	for _, l := range p.tables {
+		if source := sourceOf[&l.document]; source != nil {
+			tasks.Go(func() { l.run(ctx, source) })
+		}
+	}
+	if p.config.Rules.Open != nil {
+		tasks.Go(func() { p.rules.run(ctx, sourceOf[&p.rules.document], opened, p.config.OpenJournal) })
 	}
 	p.report()
 	tasks.Go(func() { p.watch(ctx) })
@@ -131,16 +168,20 @@ func (p *Processor) swap(change func(*State)) {
 	p.swapping.Lock()
 	defer p.swapping.Unlock()
 	old := p.state.Load()
-	next := &State{Rules: old.Rules, Tables: maps.Clone(old.Tables), replaced: make(chan struct{})}
+	next := &State{Rules: old.Rules, Tables: maps.Clone(old.Tables), Held: old.Held, sequence: old.sequence, replaced: make(chan struct{})}
 	change(next)
+	if next.Rules != old.Rules {
+		next.sequence++
+	}
 	next.Open = next.Rules != nil && len(next.Tables) == len(p.config.Tables)
 	if next.Open && !old.Open {
-		p.meter.SetFlag(shutGauge, false)
 		p.log.Infof("The gate is open")
 	}
+	p.meter.SetFlag(shutGauge, !next.Open)
+	p.endTerms(old, next)
 	p.state.Store(next)
 	close(old.replaced)
-	if next.Rules != old.Rules {
+	if next.Rules != old.Rules && next.Rules != nil {
 		p.unnamed.forgetNamed(next.Rules)
 	}
 	p.dropIdle()

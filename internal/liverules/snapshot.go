@@ -21,6 +21,30 @@ type Source interface {
 	Close(ctx context.Context) error
 }
 
+// Polled is a Source that may be one of Sluice's own polls.
+type Polled interface {
+	// Poll gives nil if it is none.
+	Poll() Poll
+}
+
+// Poll is the poll behind a source.
+type Poll interface {
+	// PollNow has the next poll begin as soon as the current one has ended.
+	PollNow()
+	// Began says when the latest poll began. The next begins only once Source.Next is called again.
+	Began() time.Time
+	// Failing says whether the latest poll that ended has failed.
+	Failing() bool
+}
+
+// pollOf gives nil for a source that is no poll of Sluice's.
+func pollOf(source Source) Poll {
+	if polled, may := source.(Polled); may {
+		return polled.Poll()
+	}
+	return nil
+}
+
 // Status is which snapshot of a document is in force, and what has been refused since.
 type Status struct {
 	Name      string    // "rules" or "table users"
@@ -28,10 +52,11 @@ type Status struct {
 	Rows      int       // the rules or table rows in it
 	Since     time.Time // when it came into force
 	Confirmed time.Time // when the source last sent it
-	Cached    bool      // it came from the cache, and the source has not yet confirmed it
+	Cached    bool      // it came from the cache or the history, and the source has not yet confirmed it
 	Final     bool      // the source has ended, so no other will come
-	Refusal   error     // why the source's latest snapshot is not in force
+	Refusal   error     // why the source's latest snapshot, or a part of it, is not in force
 	RefusedAt time.Time // when that snapshot first came
+	Held      int       // how many changes the Refusal holds, which may yet come into force
 }
 
 // Age is how long the source has not confirmed the snapshot in force. One that can never change does not age.

@@ -10,7 +10,7 @@ import (
 
 var (
 	shutGauge = telemetry.Declare(telemetry.KindGauge, "sluice_gate_shut",
-		"1 until the rules and every table have loaded.")
+		"1 until the rules and every table have loaded, and while there is no rule.")
 	heldGauge = telemetry.Declare(telemetry.KindGauge, "sluice_gate_held_batches",
 		"Batches that wait at the gate, or for a rule that names their topic.")
 )
@@ -22,8 +22,8 @@ const (
 
 // statuses gives that of the rules, and then that of each table.
 func (p *Processor) statuses() (all []Status) {
-	for _, l := range p.loaders {
-		all = append(all, l.currentStatus())
+	for _, d := range p.documents() {
+		all = append(all, d.currentStatus())
 	}
 	return all
 }
@@ -71,7 +71,7 @@ func (p *Processor) watch(ctx context.Context) {
 func (p *Processor) report() {
 	p.meter.SetFlag(shutGauge, !p.state.Load().Open)
 	p.meter.Observe(heldGauge, p.held.Load())
-	for _, l := range p.loaders {
-		l.report()
+	for _, d := range p.documents() {
+		d.report()
 	}
 }

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/sluice/sluice/internal/rules/fault"
 	"github.com/sluice/sluice/internal/rules/program"
 	"github.com/sluice/sluice/internal/rules/value"
@@ -74,6 +76,27 @@ func (r *rule) compile(compiler *program.Compiler) (faults Errors) {
 	r.key = compile(columnKey, writable)
 	r.headers = compile(columnHeaders, objectKinds)
 	return faults
+}
+
+func (r *rule) tablesRead() (tables []string) {
+	all := []*program.Expr{r.explode, r.vars, r.filter, r.transform, r.key, r.headers}
+	for _, part := range r.target {
+		all = append(all, part.expr)
+	}
+	for _, e := range all {
+		if e != nil {
+			tables = append(tables, e.Tables()...)
+		}
+	}
+	slices.Sort(tables)
+	return slices.Compact(tables)
+}
+
+// namesItsTopics is false for a rule that only drops, and is for every topic. Otherwise a general filter, such as one
+// for heartbeats, would have all the records of a new topic dropped until that topic's own rule arrives.
+func (r *rule) namesItsTopics() bool {
+	onlyDrops := r.Transform == "drop()" || r.transform != nil && r.transform.OnlyDrops() // A disabled rule is not compiled.
+	return r.SourceTopic != "" || !onlyDrops
 }
 
 func (r *rule) text(column string) string {

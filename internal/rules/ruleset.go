@@ -40,35 +40,51 @@ type Ruleset struct {
 	version  string
 }
 
-// Compile checks and compiles a JSON array of rule rows. Its error is an Errors.
+// Compile checks and compiles a JSON array of rule rows, and takes it only if it is without fault. Its error is an Errors.
 func Compile(snapshot []byte, env Env) (*Ruleset, error) {
-	rows, faults := row.Read(snapshot)
-	return build(rows, nil, env, faults)
+	rows, set, err := Check(snapshot, env)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(rows) == 0:
+		return nil, Errors{ErrEmpty}
+	case set == nil:
+		return nil, FaultsOf(rows)
+	}
+	return set, nil
 }
 
 // Build compiles rules that are in the order in which they run. Withdrawn has an entry for each rule that a held change
 // disables or deletes, with the ids of all the rules in that change. Such a rule fails each record that it matches.
 func Build(rows []Rule, withdrawn map[string][]string, env Env) (*Ruleset, error) {
-	return build(rows, withdrawn, env, nil)
-}
-
-func build(rows []Rule, withdrawn map[string][]string, env Env, faults Errors) (*Ruleset, error) {
-	s := &Ruleset{rows: rows, rules: make([]rule, len(rows)), compiler: program.NewCompiler(&env)}
-	for i := range rows {
-		s.rules[i] = rule{Rule: &rows[i], number: i, swap: withdrawn[rows[i].ID]}
-		faults = append(faults, s.rules[i].compile(s.compiler)...)
-	}
+	var faults Errors
+	s := build(rows, withdrawn, env, func(_ *rule, found Errors) { faults = append(faults, found...) })
 	if len(faults) > 0 {
 		return nil, faults
 	}
+	return s, nil
+}
+
+// build tells compiled of each rule's faults. The ruleset must not run if there is one.
+func build(rows []Rule, withdrawn map[string][]string, env Env, compiled func(*rule, Errors)) *Ruleset {
+	s := &Ruleset{rows: rows, rules: make([]rule, len(rows)), compiler: program.NewCompiler(&env), version: VersionOf(rows, withdrawn)}
+	for i := range rows {
+		s.rules[i] = rule{Rule: &rows[i], number: i, swap: withdrawn[rows[i].ID]}
+		compiled(&s.rules[i], s.rules[i].compile(s.compiler))
+	}
 	s.compiler.Finish()
 	s.index.build(s.rules)
+	return s
+}
+
+// VersionOf gives the Version that Build's ruleset would have.
+func VersionOf(rows []Rule, withdrawn map[string][]string) string {
 	hash := sha256.New()
-	if err := json.NewEncoder(hash).Encode(rows); err != nil {
-		return nil, Errors{fault.From(err)}
+	_ = json.NewEncoder(hash).Encode(rows) // Both hold only texts, numbers and flags.
+	if len(withdrawn) > 0 {
+		_ = json.NewEncoder(hash).Encode(withdrawn)
 	}
-	s.version = hex.EncodeToString(hash.Sum(nil)[:6])
-	return s, nil
+	return hex.EncodeToString(hash.Sum(nil)[:6])
 }
 
 // Version is a short hash of the rules. The order of rows and their bookkeeping columns do not change it.
@@ -78,7 +94,10 @@ func (s *Ruleset) Version() string { return s.version }
 func (s *Ruleset) Rules() []Rule { return s.rows }
 
 // Names says whether any rule, even a disabled one, is for this topic.
-func (s *Ruleset) Names(topic string) bool { return len(s.index.rulesFor(topic).all) > 0 }
+func (s *Ruleset) Names(topic string) bool { return s.index.rulesFor(topic).noRule == nil }
+
+// TablesRead names the tables in which the rule at that index of Rules may look rows up.
+func (s *Ruleset) TablesRead(index int) []string { return s.rules[index].tablesRead() }
 
 // FixedTargets maps each target topic that has no {{ }} part to the ids of the enabled rules that write to it.
 func (s *Ruleset) FixedTargets() map[string][]string {

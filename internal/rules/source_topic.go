@@ -53,7 +53,7 @@ func errNoRule(topic string) *Error {
 type topicRules struct {
 	all     []*rule
 	enabled []group
-	noRule  *Error // set if the topic has no rule at all; each of its records then fails with it
+	noRule  *Error // set if no rule names the topic; each of its records then fails with it
 }
 
 // topicIndex finds a topic's rules, so that a record spends no time on the rules of other topics.
@@ -95,7 +95,7 @@ func (x *topicIndex) rulesFor(topic string) topicRules {
 	}
 	slices.SortFunc(found.all, func(a, b *rule) int { return a.number - b.number })
 	found.enabled = groupRules(slices.DeleteFunc(slices.Clone(found.all), func(r *rule) bool { return !r.Enabled }))
-	if len(found.all) == 0 {
+	if !slices.ContainsFunc(found.all, (*rule).namesItsTopics) {
 		found.noRule = errNoRule(topic)
 	}
 	if x.cache == nil || x.cached > mostCached {

@@ -42,6 +42,7 @@ const (
 type static struct {
 	kinds  value.Kind            // any value may also be nil; 0 means that the expression always fails
 	fields map[string]value.Kind // all its fields, if they are known
+	tables []string              // those that it looks rows up in; set only at the root
 }
 
 // checker turns expr's tree into nodes. It keeps the first error, and after that gives only placeholder nodes.
@@ -55,6 +56,7 @@ type checker struct {
 	loop     funcs.Laziness // of the innermost loop
 	tryDepth int            // how many calls of try would catch a failure here
 	nodes    int
+	tables   []string // that the expression looks rows up in
 	err      *fault.Error
 }
 

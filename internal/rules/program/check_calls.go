@@ -96,6 +96,9 @@ func (k *checker) call(at int, f *funcs.Func, args ...*node) *node {
 	if k.err != nil {
 		return k.refuse(at, nil)
 	}
+	if f.Name == "lookup" {
+		k.noteTable(constants[0])
+	}
 	if f.Check != nil {
 		if err := f.Check(constants); err != nil {
 			return k.refuse(at, fault.From(err))
@@ -116,6 +119,15 @@ func (k *checker) call(at int, f *funcs.Func, args ...*node) *node {
 		return k.fold(n, constants)
 	}
 	return n
+}
+
+// noteTable takes nil for a name that is computed, which may be that of any table.
+func (k *checker) noteTable(name *value.Value) {
+	if name == nil {
+		k.tables = append(k.tables, k.env.Tables...)
+	} else {
+		k.tables = append(k.tables, name.Text())
+	}
 }
 
 func (k *checker) prepare(param *funcs.Param, arg *node) *node {

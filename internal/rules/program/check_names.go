@@ -30,7 +30,7 @@ func (k *checker) name(at int, name string) *node {
 	case name == "item" && k.column.Item:
 		n.kinds, n.path = value.Any, variablePath(name, func(m *Machine) *value.Value { return m.Item })
 	case name == "vars" && k.column.Vars != nil:
-		n.static, n.path = static{value.Object, k.column.Vars.fields}, variablePath(name, func(m *Machine) *value.Value { return m.Vars })
+		n.static, n.path = static{kinds: value.Object, fields: k.column.Vars.fields}, variablePath(name, func(m *Machine) *value.Value { return m.Vars })
 	case name == "item":
 		return k.refuse(at, fault.New(fault.Rule, "there is no item here").Hinted("the columns after explode see it, if that is set; a loop's element is #"))
 	case name == "vars":

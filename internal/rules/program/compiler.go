@@ -60,6 +60,12 @@ type Expr struct {
 // IsConstant says whether an expression gives the same for every record.
 func (e *Expr) IsConstant() bool { return e.path == nil && e.program == nil && e.pieces == nil }
 
+// Tables names the tables that an expression may look rows up in. A name may repeat.
+func (e *Expr) Tables() []string { return e.tables }
+
+// OnlyDrops says whether an expression gives drop() for every record.
+func (e *Expr) OnlyDrops() bool { return e.kinds == value.Drop }
+
 // Compile checks and compiles an expression.
 func (c *Compiler) Compile(code string, column Column) (*Expr, *fault.Error) {
 	if e := c.compiled[exprKey{code, column}]; e != nil {
@@ -101,7 +107,7 @@ func (c *Compiler) check(code string, column Column) (*node, *fault.Error) {
 	case !k.fits(root, column.Accepts):
 		k.refuse(root.at, ErrResult(column.Accepts, root.kinds))
 	}
-	c.locals = max(c.locals, k.declared)
+	c.locals, root.tables = max(c.locals, k.declared), k.tables
 	return root, k.err
 }
 

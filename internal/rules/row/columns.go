@@ -40,7 +40,7 @@ func setColumn(r *Rule, name string, v *value.Value) *fault.Error {
 	return err
 }
 
-// errUnknownColumn also applies to a column that is empty in every row. Someone could fill it later, and it would be ignored.
+// errUnknownColumn is for a row that has a value in the column, which its author expects to have an effect.
 func errUnknownColumn(name string) *fault.Error {
 	err := fault.New(fault.Rule, "unknown column %q", name)
 	if nearest := fault.Nearest(strings.ToLower(name), slices.Collect(maps.Keys(columns))); nearest != "" {

@@ -28,9 +28,16 @@ type Rule struct {
 	Enabled       bool   `json:"enabled"`
 }
 
-// Read gives a snapshot's rules in the order in which they run, and every fault of its rows.
-// A rule with a fault is still given if it has an id, so that its other columns can be checked too.
-func Read(snapshot []byte) ([]Rule, fault.List) {
+// Row is a rule with what is wrong with it.
+type Row struct {
+	Rule
+	Faults fault.List
+	// Cells is set where a cell could not be read. It spells the row out, so that a change to that cell is seen.
+	Cells string
+}
+
+// Read gives a snapshot's rows in the order in which their rules run. It fails only if the snapshot is no list of rows.
+func Read(snapshot []byte) ([]Row, *fault.Error) {
 	r := reader{ids: map[string]int{}, roles: map[string]role{}}
 	var arena value.Arena
 	err := arena.EachElement(value.View(snapshot), func(row *value.Value) error {
@@ -43,15 +50,17 @@ func Read(snapshot []byte) ([]Rule, fault.List) {
 		if strings.HasPrefix(strings.TrimSpace(value.View(snapshot)), "{") {
 			e.Hint = "one message must hold every rule: on a poll input, set snapshot: true"
 		}
-		return nil, fault.List{e}
+		return nil, e
 	} else if err != nil {
-		return nil, fault.List{{Row: r.rowNumber, Kind: fault.Rule, Cause: "the row is too large"}}
+		return nil, &fault.Error{Row: r.rowNumber, Kind: fault.Rule, Cause: "the row is too large"}
 	}
-	if len(r.rules) == 0 && len(r.faults) == 0 {
-		return nil, fault.List{fault.New(fault.Rule, "the snapshot holds no rule").Hinted("to drop every record, keep a rule and disable it")}
-	}
-	slices.SortFunc(r.rules, func(a, b Rule) int { return cmp.Or(cmp.Compare(a.Priority, b.Priority), compareIDs(a.ID, b.ID)) })
-	return r.rules, r.faults
+	slices.SortStableFunc(r.rows, func(a, b Row) int { return Compare(a.Rule, b.Rule) })
+	return r.rows, nil
+}
+
+// Compare gives the order in which rules run.
+func Compare(a, b Rule) int {
+	return cmp.Or(cmp.Compare(a.Priority, b.Priority), compareIDs(a.ID, b.ID))
 }
 
 // compareIDs puts whole numbers first and by value, so that 2 runs before 10, whether the store gives them as text or not.
@@ -69,38 +78,74 @@ func compareIDs(a, b string) int {
 }
 
 type reader struct {
-	rules     []Rule
-	faults    fault.List
+	rows      []Row
+	numbers   []int // of each of rows in the snapshot, from 1
 	rowNumber int
-	ids       map[string]int  // the row number of each id
+	ids       map[string]int  // the index in rows of each id; of an enabled row, if it has one
 	roles     map[string]role // of the other columns that were seen so far
 }
 
-func (r *reader) read(row *value.Value) {
-	if !row.Is(value.Object) {
-		r.faults = append(r.faults, &fault.Error{Row: r.rowNumber, Kind: fault.Rule, Cause: "a rule must be an object, not " + row.Kind().String()})
-		return
-	}
-	if !slices.ContainsFunc(row.Items(), func(item value.Item) bool { return !isUnset(item.Value) }) {
+func (r *reader) read(cells *value.Value) {
+	var row Row
+	switch {
+	case !cells.Is(value.Object):
+		row.Enabled, row.Faults = true, fault.List{fault.New(fault.Rule, "a rule must be an object, not %s", cells.Kind())}
+	case !slices.ContainsFunc(cells.Items(), func(item value.Item) bool { return !isUnset(item.Value) }):
 		return // an empty row, as spreadsheets leave them
+	default:
+		row.Rule, row.Faults = r.columns(cells)
+		if row.ID == "" && !slices.ContainsFunc(row.Faults, func(e *fault.Error) bool { return e.Column == "id" }) {
+			row.Faults = append(row.Faults, &fault.Error{Column: "id", Cause: "every rule needs one"})
+		}
 	}
-	rule, faults := r.columns(row)
-	badID := slices.ContainsFunc(faults, func(e *fault.Error) bool { return e.Column == "id" })
-	switch earlier := r.ids[rule.ID]; {
-	case rule.ID == "" && !badID:
-		faults = append(faults, &fault.Error{Column: "id", Cause: "every rule needs one"})
-	case earlier > 0:
-		faults = append(faults, inColumn("id", fault.New(fault.Rule, "rows %d and %d have the same one", earlier, r.rowNumber)))
-	case rule.ID != "":
-		r.ids[rule.ID], r.rules = r.rowNumber, append(r.rules, rule)
-	}
-	for _, e := range faults {
-		e.Kind, e.Rule = fault.Rule, rule.ID
-		if rule.ID == "" {
+	for _, e := range row.Faults {
+		e.Kind, e.Rule = fault.Rule, row.ID
+		if row.ID == "" {
 			e.Row = r.rowNumber
 		}
 	}
-	r.faults = append(r.faults, faults...)
+	if len(row.Faults) > 0 {
+		row.Cells = r.spell(cells)
+	}
+	r.rows, r.numbers = append(r.rows, row), append(r.numbers, r.rowNumber)
+	if row.ID != "" {
+		r.checkUnique(len(r.rows) - 1)
+	}
+}
+
+// checkUnique blames a repeated id on the row that is disabled, if one is, so that disabling either row mends the table.
+func (r *reader) checkUnique(index int) {
+	row := &r.rows[index]
+	earlier, repeated := r.ids[row.ID]
+	if !repeated {
+		r.ids[row.ID] = index
+		return
+	}
+	blame := func(row *Row) {
+		err := inColumn("id", fault.New(fault.Rule, "rows %d and %d have the same one", r.numbers[earlier], r.rowNumber))
+		err.Rule, row.Faults = row.ID, append(row.Faults, err)
+	}
+	other := &r.rows[earlier]
+	if !other.Enabled {
+		r.ids[row.ID] = index
+		blame(other)
+	}
+	if other.Enabled || !row.Enabled {
+		blame(row)
+	}
+}
+
+// spell gives all the cells of a row but those that only say who changed it, when and why.
+func (r *reader) spell(cells *value.Value) string {
+	var arena value.Arena
+	arena.Reset(value.MaxSteps)
+	var text []byte
+	for _, item := range cells.Items() {
+		if !isUnset(item.Value) && r.roles[clean(item.Key)] != bookkeeping {
+			text, _ = arena.AppendJSON(append(text, item.Key...), item.Value) // It was read from JSON.
+		}
+	}
+	return string(text)
 }
 
 func (r *reader) columns(row *value.Value) (rule Rule, faults fault.List) {
@@ -137,7 +182,7 @@ func (r *reader) otherColumns(rule *Rule, others []value.Item) (faults fault.Lis
 			role = roleOf(item.Key)
 			r.roles[item.Key] = role
 		}
-		if role == unknown && !seen { // every row of a table would repeat it
+		if role == unknown && !isUnset(item.Value) {
 			faults = append(faults, errUnknownColumn(item.Key))
 		}
 		if role != deletion && role != schedule {
