@@ -84,7 +84,7 @@ func (j *Job) ConfigWithInput(name string) (string, error) {
 // Load reads the first snapshot of the processor's rules and of each of its tables. With rows, it takes those for the
 // rules, and their source does not matter. The errors are those of liverules.Config.Load.
 func (r *Rules) Load(ctx context.Context, rows []byte) (*liverules.State, []error) {
-	config, needed := r.settings.Config, []string{"tables", "secrets", "timeout"}
+	config, needed := r.settings.Config, []string{"tables", "secrets", "timeout", "isolation"}
 	config.Tables = maps.Clone(config.Tables)
 	for name, table := range config.Tables {
 		config.Tables[name] = r.withSource(table, "tables", name, "source")

@@ -19,7 +19,7 @@ func (u Unsafe) Error() string {
 
 // Unsafe gives what is unsafe in the job's stream.
 func (j *Job) Unsafe() (distinct []Unsafe) {
-	found := j.hiddenFailures()
+	found := append(j.hiddenFailures(), j.checkIsolation()...)
 	if j.StoresPosition() {
 		found = slices.Concat(found, j.unsafeForPosition(), j.checkTransaction())
 	}

@@ -25,6 +25,9 @@ type Batch struct {
 // maxNamed bounds the topics of which a Batch remembers whether a rule names them.
 const maxNamed = 1000
 
+// Isolates says whether each of the processor's rules answers for itself.
+func (p *Processor) Isolates() bool { return p.config.Isolation == rules.IsolateRule }
+
 // Begin starts a batch under the rules and tables now in force.
 func (p *Processor) Begin() *Batch {
 	state := p.state.Load()
@@ -109,7 +112,7 @@ func (b *Batch) Apply(dst []record.Record, in *rules.Input) []record.Record {
 	}
 	start := len(dst)
 	if b.state.Open {
-		in.Tables = b.state.Tables
+		in.Tables, in.Isolation = b.state.Tables, b.processor.config.Isolation
 		dst = b.runner.Apply(dst, in)
 	} else {
 		dst = append(dst, in.Record)

@@ -21,6 +21,9 @@ type Config struct {
 	Tables  map[string]Document
 	Secrets map[string]string
 	Timeout time.Duration // how long the gate holds a batch; 0 is as long as it takes
+
+	Isolation rules.Isolation
+	Ledger    *Ledger // may be nil
 }
 
 // Document is the rules, or one table. Each version of it is a snapshot: a JSON array of all its rows.

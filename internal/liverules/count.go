@@ -15,19 +15,19 @@ var (
 	droppedTotal = telemetry.Declare(telemetry.KindCounter, "sluice_rules_dropped_total",
 		"Records that gave no result.", "topic")
 	failedTotal = telemetry.Declare(telemetry.KindCounter, "sluice_rules_failed_total",
-		"Records that failed. The rule is empty where the kind is gate_shut or no_rule.", "topic", "rule", "kind")
+		"Records that failed, once for each rule that failed on them. The rule is empty where the kind is gate_shut or no_rule.", "topic", "rule", "kind")
 	resultsTotal = telemetry.Declare(telemetry.KindCounter, "sluice_rules_results_total",
 		"Results that a rule made of a source topic's records.", "topic", "rule")
 	matchedTotal = telemetry.Declare(telemetry.KindCounter, "sluice_rules_matched_total",
-		"Records that a rule matched, and that no rule failed on.", "rule")
+		"Records that a rule matched, unless a failure took its results back.", "rule")
 )
 
 // run counts consecutive records of one topic, so that locks and metrics cost once per run.
 type run struct {
-	topic            string
-	records, dropped int64
-	results          map[route]int64
-	failures         map[cause]Failure
+	topic                    string
+	records, dropped, failed int64
+	results                  map[route]int64
+	failures                 map[cause]Failure
 }
 
 type route struct{ rule, target string }
@@ -42,24 +42,30 @@ type cause struct {
 func newRun() run { return run{results: map[route]int64{}, failures: map[cause]Failure{}} }
 
 func (r *run) reset() {
-	r.records, r.dropped = 0, 0
+	r.records, r.dropped, r.failed = 0, 0, 0
 	clear(r.results)
 	clear(r.failures)
 }
 
 func (r *run) count(at *record.Entry, results []record.Record) {
 	r.records++
-	switch {
-	case len(results) == 0:
+	if len(results) == 0 {
 		r.dropped++
-	case results[0].Err != nil:
-		err := fault.From(results[0].Err)
+	}
+	for i := range results {
+		if results[i].Err == nil {
+			r.results[route{results[i].Rule, results[i].Target}]++
+			continue
+		}
+		err := fault.From(results[i].Err)
+		if err.Kind == fault.Kept { // Nothing has failed, and the replay tells of it.
+			continue
+		}
+		if i == 0 {
+			r.failed++
+		}
 		key := cause{err.Rule, err.Column, err.Position, err.Kind}
 		r.failures[key] = Failure{Err: err, Count: r.failures[key].Count + 1, Topic: at.Topic, Partition: at.Partition, Offset: at.Offset}
-	default:
-		for i := range results {
-			r.results[route{results[i].Rule, results[i].Target}]++
-		}
 	}
 }
 

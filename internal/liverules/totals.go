@@ -72,11 +72,11 @@ func (t *totals) add(r *run) {
 	topic := firstWithRoom(t.topics, r.topic, other)
 	counts := t.topics[topic]
 	counts.Topic, counts.Records, counts.Dropped = topic, counts.Records+r.records, counts.Dropped+r.dropped
+	counts.Failed += r.failed
 	for route, n := range r.results {
 		t.flows[firstWithRoom(t.flows, Path{topic, route.rule, route.target}, Path{topic, route.rule, other}, Path{other, other, other})] += n
 	}
 	for key, failure := range r.failures {
-		counts.Failed += failure.Count
 		t.addFailure(key, failure)
 	}
 	t.topics[topic] = counts

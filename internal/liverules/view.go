@@ -41,5 +41,5 @@ func (p *Processor) Try(rows []byte, entry *record.Entry) (rules.Explanation, er
 	if err != nil {
 		return rules.Explanation{}, err
 	}
-	return set.Explain(&rules.Input{Record: record.From(entry), Tables: tables}), nil
+	return set.Explain(&rules.Input{Record: record.From(entry), Tables: tables, Isolation: p.config.Isolation}), nil
 }

@@ -133,7 +133,7 @@ func (g *guard) holdBack(messages service.MessageBatch) (passed service.MessageB
 }
 
 func (e *envelope) stageFailure(msg *service.Message, cause error) {
-	e.batch.Stage([]txn.Result{{Original: e.original, Output: e.letterOutput(), Rule: metaText(msg, record.MetaRule), Err: cause}})
+	e.batch.Stage([]txn.Result{{Original: e.original, Output: e.letterOutput(), Rule: metaText(msg, record.MetaRule), Owner: e.owner, Err: cause}})
 }
 
 func (e *envelope) letterOutput() txn.Output {

@@ -25,6 +25,7 @@ type envelope struct {
 	original *record.Entry
 	headers  []record.Header
 	emptyKey bool
+	owner    *record.Owner
 }
 
 type envelopeKey struct{}
@@ -68,7 +69,7 @@ func emit(common envelope, entries []*record.Entry, packed bool) service.Message
 		msg, rec := service.NewMessage(entry.Value), record.From(entry)
 		record.PositionMetadata(entry, msg.MetaSetMut)
 		rec.Metadata(entry.Topic != "", "", msg.MetaSetMut)
-		envelopes[i] = envelope{common.Context, common.batch, common.output, nil, entry, entry.Headers, isEmptyKey(entry.Key)}
+		envelopes[i] = envelope{common.Context, common.batch, common.output, nil, entry, entry.Headers, isEmptyKey(entry.Key), nil}
 		messages[i] = msg.WithContext(&envelopes[i])
 	}
 	return messages
@@ -84,6 +85,7 @@ func Read(msg *service.Message) record.Record {
 		Target:   metaText(msg, record.MetaTarget),
 		Rule:     metaText(msg, record.MetaRule),
 		Err:      msg.GetError(),
+		Owner:    e.owner,
 	}
 	if key := metaText(msg, record.MetaKey); key != "" || e.emptyKey {
 		rec.Key = []byte(key)
@@ -129,11 +131,23 @@ func Write(msg *service.Message, before, result *record.Record) *service.Message
 		hideHeaders(msg, before.Headers)
 	}
 	shown.Metadata(fromTopic, "", msg.MetaSetMut)
-	if keepsHeaders && isEmptyKey(before.Key) == isEmptyKey(result.Key) {
+	if keepsHeaders && isEmptyKey(before.Key) == isEmptyKey(result.Key) && before.Owner == result.Owner {
 		return msg
 	}
 	changed := *envelopeOf(msg)
-	changed.Context, changed.headers, changed.emptyKey = msg.Context(), result.Headers, isEmptyKey(result.Key)
+	changed.Context, changed.headers, changed.emptyKey, changed.owner = msg.Context(), result.Headers, isEmptyKey(result.Key), result.Owner
+	return msg.WithContext(&changed)
+}
+
+// Flag is Write for a record that has failed, which goes on as it came.
+func Flag(msg *service.Message, before, failed *record.Record) *service.Message {
+	msg.MetaSet(record.MetaRule, failed.Rule)
+	msg.SetError(failed.Err)
+	if before.Owner == failed.Owner {
+		return msg
+	}
+	changed := *envelopeOf(msg)
+	changed.Context, changed.owner = msg.Context(), failed.Owner
 	return msg.WithContext(&changed)
 }
 

@@ -12,6 +12,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/sluice/sluice/internal/liverules"
+	"github.com/sluice/sluice/internal/rules"
 )
 
 // RulesName is that of the processor that applies rules.
@@ -62,6 +63,11 @@ func rulesFields(rows func(name string) *service.ConfigField) []*service.ConfigF
 			Description("Values by name, for `secret`. No rule can print or emit one.").
 			Example(map[string]any{"pepper": "${PEPPER}"}).
 			Default(map[string]any{}),
+		service.NewStringAnnotatedEnumField("isolation", map[string]string{
+			string(rules.IsolateRecord): "None of the record's results is written.",
+			string(rules.IsolateRule):   "Only that rule's results are withheld, with those of the rules that depend on it. The dead letter names the rules that it owes, so the job needs a `dead_letter_topic`.",
+		}).Description("What happens when a rule fails on a record, or one of its results is refused.").
+			Default(string(rules.IsolateRecord)),
 		service.NewStringField("cache").
 			Description("A cache resource for the last good snapshots. They are used at start if no good one arrives in " +
 				liverules.CacheAfter.String() + ". Processors that share a cache, unless they are replicas, need different labels.").
@@ -76,7 +82,11 @@ func readRules(f *Fields) Rules {
 	r := Rules{Cache: f.Text("cache"), Config: liverules.Config{
 		Label: f.Label, Rules: readDocument(f, f.Conf, ""), Tables: map[string]liverules.Document{},
 		Secrets: get(f, "secrets", f.Conf.FieldStringMap), Timeout: f.Duration("timeout"),
+		Isolation: rules.Isolation(f.Text("isolation")),
 	}}
+	if r.Isolation != rules.IsolateRecord && r.Isolation != rules.IsolateRule {
+		f.Refuse("isolation", "isolation must be record or rule")
+	}
 	for name, conf := range get(f, "tables", f.Conf.FieldObjectMap) {
 		table := readDocument(f, conf, "tables."+name)
 		if table.Key, _ = conf.FieldString("key"); table.Key == "" {
@@ -130,6 +140,7 @@ func StartRules(conf *service.ParsedConfig, res *service.Resources) (*liverules.
 		return nil, err
 	}
 	guardLateOutputs(res)
+	settings.Ledger = h.ledger()
 	withCache := func(document liverules.Document, name string) liverules.Document {
 		if settings.Cache != "" && document.Open != nil && err == nil {
 			// The file cache makes a path of the key. No label can be "-".

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,6 +20,12 @@ const (
 	headerJob       = "sluice_job"
 	headerTimestamp = "sluice_timestamp_ms"
 
+	// These two follow headerJob, and only where a letter does not simply owe every rule.
+	headerFormat = "sluice_format"
+	headerOwes   = "sluice_owes"
+	owingFormat  = "2"
+	owingBytes   = 48 // what they take beside the JSON
+
 	// An error may quote the record, which would double the letter's size.
 	maxErrorBytes = 1024
 	maxRuleBytes  = 256
@@ -30,6 +38,13 @@ type DeadLetter struct {
 	Original    *Entry
 	Cause, Rule string
 	Job         string // empty behind an input that stores no position
+	Owed        Owed
+}
+
+// ToReplay gives what a replay puts in txn.Chunk.Owed for the letter.
+func (l DeadLetter) ToReplay() Owed {
+	l.Owed.Failed = l.Rule
+	return l.Owed
 }
 
 // Entry gives the letter as a topic holds it. It is stamped now, since the original's own time may be what the
@@ -39,8 +54,15 @@ func (l DeadLetter) Entry(now time.Time) Entry {
 	if !original.Timestamp.IsZero() {
 		millis = original.Timestamp.UnixMilli()
 	}
-	headers := append(slices.Grow(slices.Clone(original.Headers), len(letterHeaders)),
-		Header{Key: headerError, Value: capped(l.Cause, maxErrorBytes)},
+	var owes []byte
+	errorBytes := maxErrorBytes
+	if !l.Owed.saysNothing() {
+		owes = l.Owed.json()
+		errorBytes -= min(len(owes), maxOwedBytes) + owingBytes
+	}
+	headers := append(make([]Header, 0, len(original.Headers)+len(letterHeaders)+2), original.Headers...)
+	headers = append(headers,
+		Header{Key: headerError, Value: capped(l.Cause, errorBytes)},
 		Header{Key: headerRule, Value: capped(l.Rule, maxRuleBytes)},
 		Header{Key: headerTopic, Value: []byte(original.Topic)},
 		Header{Key: headerPartition, Value: strconv.AppendInt(nil, int64(original.Partition), 10)},
@@ -48,10 +70,17 @@ func (l DeadLetter) Entry(now time.Time) Entry {
 		Header{Key: headerTimestamp, Value: strconv.AppendInt(nil, millis, 10)},
 		Header{Key: headerJob, Value: []byte(l.Job)},
 	)
+	if owes != nil {
+		headers = append(headers, Header{Key: headerFormat, Value: []byte(owingFormat)}, Header{Key: headerOwes, Value: owes})
+	}
 	return Entry{Key: original.Key, Value: original.Value, Headers: headers, Timestamp: now}
 }
 
-// ReadDeadLetter undoes DeadLetter.Entry.
+// ErrNoDeadLetter is in the error for a record that has not got the headers of a letter.
+var ErrNoDeadLetter = errors.New("no dead letter")
+
+// ReadDeadLetter undoes DeadLetter.Entry. Any error but ErrNoDeadLetter is for a letter of which it cannot tell what it
+// owes. That comes with its other fields, so that a replay can see whose it is, and must not be replayed.
 func ReadDeadLetter(e *Entry) (DeadLetter, error) {
 	values := map[string]string{}
 	for _, header := range e.Headers {
@@ -61,19 +90,47 @@ func ReadDeadLetter(e *Entry) (DeadLetter, error) {
 	for i, name := range [...]string{headerPartition, headerOffset, headerTimestamp} {
 		var err error
 		if numbers[i], err = strconv.ParseInt(values[name], 10, 64); err != nil {
-			return DeadLetter{}, fmt.Errorf("%s is no dead letter: its header %s is missing or no number", Place(e), name)
+			return DeadLetter{}, fmt.Errorf("%s is %w: its header %s is missing or no number", Place(e), ErrNoDeadLetter, name)
 		}
+	}
+	headers, owed, err := cutOwed(e.Headers)
+	if err != nil {
+		err = fmt.Errorf("the dead letter at %s cannot be read: %w", Place(e), err)
 	}
 	original := &Entry{
 		Topic: values[headerTopic], Partition: int32(numbers[0]), Offset: numbers[1], Timestamp: time.UnixMilli(numbers[2]),
-		Key: e.Key, Value: e.Value, Headers: ownHeaders(e),
+		Key: e.Key, Value: e.Value, Headers: ownHeaders(headers),
 	}
-	return DeadLetter{original, values[headerError], values[headerRule], values[headerJob]}, nil
+	return DeadLetter{original, values[headerError], values[headerRule], values[headerJob], owed}, err
+}
+
+// cutOwed takes what a letter owes out of a copy of its headers. It looks only after the last headerJob, or a record's own
+// header could choose which rules a replay runs.
+func cutOwed(letter []Header) (rest []Header, _ Owed, err error) {
+	var format, owes *Header
+	rest = slices.Clone(letter)
+	for i := len(letter) - 1; i >= 0 && letter[i].Key != headerJob; i-- {
+		switch letter[i].Key {
+		case headerFormat:
+			format, rest = cmp.Or(format, &letter[i]), slices.Delete(rest, i, i+1)
+		case headerOwes:
+			owes, rest = cmp.Or(owes, &letter[i]), slices.Delete(rest, i, i+1)
+		}
+	}
+	switch {
+	case format == nil && owes == nil:
+		return rest, Owed{}, nil
+	case format == nil:
+		return rest, Owed{}, errors.New("its header " + headerFormat + " is missing")
+	case string(format.Value) != owingFormat:
+		return rest, Owed{}, fmt.Errorf("its %s is %q, which this release does not know: replay it with the one that wrote it", headerFormat, capped(string(format.Value), 16))
+	}
+	owed, err := parseOwed(cmp.Or(owes, &Header{}).Value)
+	return rest, owed, err
 }
 
 // ownHeaders leaves out the last header of each name that a letter adds. Any before it is the record's own.
-func ownHeaders(letter *Entry) []Header {
-	headers := slices.Clone(letter.Headers)
+func ownHeaders(headers []Header) []Header {
 	for _, name := range letterHeaders {
 		for i, header := range slices.Backward(headers) {
 			if header.Key == name {

@@ -20,7 +20,8 @@ type Record struct {
 	Headers  []Header
 	Target   string // empty leaves the topic to the output
 	Rule     string // the rule that made the record or, with Err, failed on it
-	Err      error  // fails Original, and so all of its results
+	Err      error  // fails Owner or, if there is none, Original with all of its results
+	Owner    *Owner // the isolated rule that answers for it, also after later processors
 }
 
 // From gives the record with which an entry enters the pipeline.

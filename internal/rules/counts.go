@@ -2,7 +2,7 @@ package rules
 
 // Counts is what one rule did.
 type Counts struct {
-	Matched int64 // records that it matched, and that no rule failed on
+	Matched int64 // records that it matched, and whose results it gave
 }
 
 // DrainCounts reports each rule that matched a record since the last call.
@@ -17,7 +17,7 @@ func (r *Runner) DrainCounts(report func(rule string, counts Counts)) {
 type tally struct {
 	counts  []Counts // by rule number
 	active  []*rule  // the rules whose counts are not zero, so that idle rules cost nothing
-	pending []*rule  // the rules that matched the current record; they do not count if a later rule fails
+	pending []*rule  // the rules that matched the current record; they do not count if the whole record fails
 }
 
 func (t *tally) matched(rule *rule) { t.pending = append(t.pending, rule) }

@@ -18,7 +18,8 @@ const (
 	Dropped    Verdict = "dropped"  // it matched, and its transform gave drop()
 	Filtered   Verdict = "filtered" // its filter was false
 	Empty      Verdict = "empty"    // its explode gave no element
-	Failed     Verdict = "failed"   // see Explanation.Err
+	Failed     Verdict = "failed"   // see Explanation.Err and Failures
+	Withheld   Verdict = "withheld" // under IsolateRule, it depends on a rule that failed
 	Disabled   Verdict = "disabled"
 	NotReached Verdict = "not reached" // an earlier rule stopped or failed
 )
@@ -40,9 +41,10 @@ type Step struct {
 
 // Explanation is what the rules make of a record, and why.
 type Explanation struct {
-	Steps   []Step          // one for each rule that names the record's topic, in order
-	Results []record.Record // empty if Err is set
-	Err     *Error
+	Steps    []Step          // one for each rule that names the record's topic, in order
+	Results  []record.Record // empty if Err is set
+	Err      *Error          // why the whole record failed
+	Failures []*Error        // of the rules that failed alone, under IsolateRule
 }
 
 // Explain applies the rules as a Runner does, and notes each verdict. Goroutines may call it at once.
@@ -51,10 +53,8 @@ func (s *Ruleset) Explain(in *Input) Explanation {
 	r.tracer = &tracer{}
 	r.tracer.arena.Reset(value.MaxSteps)
 	r.machine.Trace = r.tracer.read
-	e := Explanation{Results: r.Apply(nil, in)}
-	if len(e.Results) == 1 && e.Results[0].Err != nil {
-		e.Err, e.Results = fault.From(e.Results[0].Err), nil
-	}
+	var e Explanation
+	e.Results, e.Failures, e.Err = Sort(r.Apply(nil, in))
 	traced := r.tracer.steps
 	for _, rule := range s.index.rulesFor(in.position().Topic).all {
 		step := Step{Rule: rule.ID, Verdict: NotReached}
@@ -66,6 +66,18 @@ func (s *Ruleset) Explain(in *Input) Explanation {
 		e.Steps = append(e.Steps, step)
 	}
 	return e
+}
+
+// Sort takes apart what Apply gave for one record that had no Owner and no Owed: its results, the failures of isolated
+// rules, and that of the whole record.
+func Sort(applied []record.Record) (results []record.Record, failures []*Error, whole *Error) {
+	for ; len(applied) > 0 && applied[0].Err != nil; applied = applied[1:] {
+		if applied[0].Owner == nil {
+			return nil, nil, fault.From(applied[0].Err)
+		}
+		failures = append(failures, fault.From(applied[0].Err))
+	}
+	return applied, failures, nil
 }
 
 // tracer notes what a runner does. A nil one notes nothing.
@@ -85,8 +97,16 @@ func (t *tracer) enter(column string) {
 }
 
 func (t *tracer) finish(rule *rule, verdict Verdict, results int) {
-	t.steps = append(t.steps, Step{Rule: rule.ID, Verdict: verdict, Results: results, Reads: t.reads})
-	t.reads = nil
+	if t != nil {
+		t.steps = append(t.steps, Step{Rule: rule.ID, Verdict: verdict, Results: results, Reads: t.reads})
+		t.reads = nil
+	}
+}
+
+func (t *tracer) forgetReads() {
+	if t != nil {
+		t.reads = nil
+	}
 }
 
 func (t *tracer) read(expr string, v *value.Value) {

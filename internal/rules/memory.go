@@ -23,13 +23,14 @@ var heavy sync.Mutex
 
 // runHeavy starts the current record again, with all the steps that a record may take.
 func (r *Runner) runHeavy() {
-	r.discardResults()
-	if r.tracer != nil {
-		r.tracer.steps = nil
-	}
+	r.startOver()
 	heavy.Lock()
 	defer heavy.Unlock()
 	r.run(value.MaxSteps)
+	r.releaseHeavy()
+}
+
+func (r *Runner) releaseHeavy() {
 	spent := value.MaxSteps - r.machine.StepsLeft()
 	r.renewMachine()
 	if spent > 4*lightSteps { // A collection during this record has set the next one so far off that two would fit.

@@ -12,6 +12,8 @@ type rule struct {
 	number int // its place in the ruleset
 	// swap is set for a withdrawn rule: the ids of the held change that disables or deletes it, its own among them.
 	swap []string
+	// readsMatched makes it depend on every earlier rule.
+	readsMatched bool
 
 	explode, vars, filter, transform, key, headers *program.Expr
 	target                                         []topicPart // nil if the topic is fixed
@@ -60,6 +62,7 @@ func (r *rule) compile(compiler *program.Compiler) (faults Errors) {
 		if err != nil {
 			return &program.Expr{} // a placeholder, so that later columns can still use item and vars
 		}
+		r.readsMatched = r.readsMatched || e.ReadsMatched
 		return e
 	}
 	r.explode = compile(columnExplode, explodeKinds)
@@ -71,6 +74,9 @@ func (r *rule) compile(compiler *program.Compiler) (faults Errors) {
 	var err *Error
 	r.target, err = compileTargetTopic(compiler, r.TargetTopic, scope)
 	note(columnTopic, err)
+	for _, part := range r.target {
+		r.readsMatched = r.readsMatched || part.expr != nil && part.expr.ReadsMatched
+	}
 	r.key = compile(columnKey, writable)
 	r.headers = compile(columnHeaders, objectKinds)
 	return faults

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/rules/fault"
 	"github.com/sluice/sluice/internal/rules/program"
@@ -20,6 +22,11 @@ type Input struct {
 	Meta   func() map[string]any // called if a rule reads `meta`; if nil, it is the record's own metadata
 	Tables Tables
 	Room   *Room // for its results; if nil, only the limits on one record apply
+
+	Isolation Isolation
+	// Owed is set in a replay or a backfill. All rules run, so that `stop` and `matched` act as in the job, but only those
+	// that it includes give results.
+	Owed *record.Owed
 
 	RulesVersion string // the version of an earlier rules processor that produced Record, if there was one
 }
@@ -54,8 +61,9 @@ type Runner struct {
 	tally   tally
 	tracer  *tracer
 
-	topic string // of the previous record; the next is likely to have the same topic, and so the same rules
-	rules topicRules
+	topic  string // of the previous record; the next is likely to have the same topic, and so the same rules
+	rules  topicRules
+	owners []record.Owner // of those rules; nil until one is needed
 
 	// These belong to the current record.
 	input       *Input
@@ -63,6 +71,7 @@ type Runner struct {
 	results     []record.Record // the results of earlier records and then, from index start, those of this one
 	start       int
 	resultBytes int
+	isolation   isolation
 
 	scratch    []byte
 	chunk      []byte // see copyScratch
@@ -94,17 +103,22 @@ func (r *Runner) renewMachine() {
 // Apply appends the record's results to dst, and none if it is dropped. If a rule fails, or no rule names the record's
 // topic, it appends only the record itself, with Rule and Err (an *Error) set. Later calls never overwrite results.
 // If the input's Room refuses the record, it appends nothing.
+//
+// Under IsolateRule, such a failure has an Owner, unless it is one of the whole record. There is then one for each rule
+// that failed, before the results of the others. With Owed, a last record with an error of the kind fault.Kept may follow.
 func (r *Runner) Apply(dst []record.Record, in *Input) []record.Record {
 	at := in.position()
 	if at.Topic != r.topic {
-		r.topic, r.rules = at.Topic, r.set.index.rulesFor(at.Topic)
+		r.topic, r.rules, r.owners = at.Topic, r.set.index.rulesFor(at.Topic), nil
 	}
-	if r.rules.noRule != nil {
+	if r.rules.noRule != nil && (in.Owed == nil || in.Owed.Backfill) { // A replay keeps the letter instead.
 		failed := in.Record
 		failed.Rule, failed.Err = "", r.rules.noRule
 		return append(dst, failed)
 	}
 	r.input, r.results, r.start = in, dst, len(dst)
+	// A record has one owner at most, so after an isolating processor a second one answers to that.
+	r.isolation.on, r.isolation.greedy = in.Isolation == IsolateRule && in.Record.Owner == nil, nil
 	r.run(lightSteps)
 	if r.machine.Exhausted() && in.Room.exceed() {
 		r.runHeavy()
@@ -113,6 +127,11 @@ func (r *Runner) Apply(dst []record.Record, in *Input) []record.Record {
 	}
 	if in.Room.Refused() {
 		r.discardResults()
+	} else if in.Owed != nil {
+		r.keep()
+	}
+	if len(r.isolation.failures) > 0 {
+		r.results = slices.Insert(r.results, r.start, r.isolation.failures...)
 	}
 	in.Room.take(r.resultsSize())
 	r.tally.commit()
@@ -122,14 +141,31 @@ func (r *Runner) Apply(dst []record.Record, in *Input) []record.Record {
 
 // run applies the rules to the current record, with so many steps to spend.
 func (r *Runner) run(steps int) {
-	r.record, r.resultBytes = r.input.Record, 0
-	r.machine.Tables = r.input.Tables
-	r.machine.Begin(&r.record, r.input.position())
-	r.machine.Spend(value.MaxSteps - steps)
+	r.resultBytes, r.isolation.heavy = 0, steps == value.MaxSteps
+	r.isolation.begin()
+	r.begin(steps)
 	for i := range r.rules.enabled {
 		if stopped := r.applyRules(r.candidates(&r.rules.enabled[i])); stopped {
 			break
 		}
+	}
+	if r.isolation.again {
+		r.startOver()
+		r.run(steps)
+	}
+}
+
+func (r *Runner) begin(steps int) {
+	r.record = r.input.Record
+	r.machine.Tables = r.input.Tables
+	r.machine.Begin(&r.record, r.input.position())
+	r.machine.Spend(value.MaxSteps - steps)
+}
+
+func (r *Runner) startOver() {
+	r.discardResults()
+	if r.tracer != nil {
+		r.tracer.steps, r.tracer.reads = nil, nil
 	}
 }
 
@@ -137,22 +173,34 @@ func (r *Runner) discardResults() {
 	clear(r.results[r.start:])
 	r.results, r.resultBytes = r.results[:r.start], 0
 	r.tally.discard()
+	r.isolation.begin()
 }
 
 func (r *Runner) applyRules(rules []*rule) (stopped bool) {
 	for _, rule := range rules {
-		before := len(r.results)
+		if r.isolation.withholds(rule) {
+			r.tracer.finish(rule, Withheld, 0)
+			continue
+		}
+		began := mark{len(r.results), r.resultBytes, r.machine.StepsLeft()}
 		verdict, err := r.applyRule(rule)
+		if err != nil && r.isolation.on && r.isolation.heavy && r.machine.Exhausted() {
+			verdict, err = r.retryAlone(rule, began, err)
+		}
 		if err != nil {
-			r.fail(rule, err)
-			return true
+			if stopped = r.isolation.again || r.fail(rule, began, err); stopped {
+				return true
+			}
+			continue
 		}
-		if r.tracer != nil {
-			r.tracer.finish(rule, verdict, len(r.results)-before)
-		}
+		r.tracer.finish(rule, verdict, len(r.results)-began.results)
 		if verdict == Matched || verdict == Dropped {
 			r.machine.Matched = true
-			r.tally.matched(rule)
+			if r.input.owes(rule.ID) {
+				r.tally.matched(rule)
+			} else {
+				r.takeBack(began)
+			}
 			if rule.Stop {
 				return true
 			}
@@ -161,13 +209,21 @@ func (r *Runner) applyRules(rules []*rule) (stopped bool) {
 	return false
 }
 
-func (r *Runner) fail(rule *rule, err *Error) {
+// fail says whether the whole record has failed.
+func (r *Runner) fail(rule *rule, began mark, err *Error) (whole bool) {
+	err.Swap = rule.swap
+	if r.failsAlone(err) {
+		r.failAlone(rule, began, err)
+		return false
+	}
 	r.discardResults()
 	r.record.Rule, r.record.Err = rule.ID, err
-	r.results = append(r.results, r.record)
-	if r.tracer != nil {
-		r.tracer.finish(rule, Failed, 0)
+	if err.Kind == fault.Fail {
+		r.record.Owner = nil
 	}
+	r.results = append(r.results, r.record)
+	r.tracer.finish(rule, Failed, 0)
+	return true
 }
 
 func (r *Runner) applyRule(rule *rule) (Verdict, *Error) {
@@ -219,6 +275,12 @@ func (r *Runner) applyOnce(rule *rule) (_ Verdict, failure *Error) {
 	r.results = append(r.results, r.record)
 	result := &r.results[len(r.results)-1]
 	result.Rule = rule.ID
+	if r.isolation.on {
+		if r.isolation.greedy != nil && r.isolation.greedy[rule.ID] {
+			return Failed, errGreedy(rule)
+		}
+		result.Owner = r.ownerOf(rule)
+	}
 	if rule.transform != nil {
 		r.tracer.enter(columnTransform)
 		if dropped, err := r.transform(result, rule.transform); err != nil {
@@ -250,19 +312,26 @@ func (r *Runner) eval(e *program.Expr, accepts value.Kind) (*value.Value, error)
 	return v, nil
 }
 
-func (r *Runner) checkLimits(result *record.Record, rule *rule) *Error {
-	r.resultBytes += len(result.Key) + len(result.Value)
+func bytesOf(result *record.Record) int {
+	bytes := len(result.Key) + len(result.Value)
 	for i := range result.Headers {
-		r.resultBytes += len(result.Headers[i].Key) + len(result.Headers[i].Value)
+		bytes += len(result.Headers[i].Key) + len(result.Headers[i].Value)
 	}
+	return bytes
+}
+
+func (r *Runner) checkLimits(result *record.Record, rule *rule) *Error {
+	r.resultBytes += bytesOf(result)
 	var err *Error
 	switch count := len(r.results) - r.start; {
 	case r.machine.Exhausted():
 		err = value.ErrExhausted()
 	case count > maxResults:
 		err = fault.New(fault.Limit, "the record gives more than %d results", maxResults)
+		r.blameGreediest(rule, func(*record.Record) int { return 1 })
 	case r.resultBytes > maxResultBytes:
 		err = fault.New(fault.Limit, "the record gives more than %d MiB of results", maxResultBytes>>20)
+		r.blameGreediest(rule, bytesOf)
 	case !r.input.Room.fits(r.resultsSize()):
 		err = fault.New(fault.Limit, "there is no room for the results now") // It only stops the rules: Apply discards it.
 	default:

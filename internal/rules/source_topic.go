@@ -54,12 +54,14 @@ type topicRules struct {
 	all     []*rule
 	enabled []group
 	noRule  *Error // set if the topic has no rule at all; each of its records then fails with it
+	owners  func() []record.Owner
 }
 
 // topicIndex finds a topic's rules, so that a record spends no time on the rules of other topics.
 type topicIndex struct {
 	exact    map[string][]*rule
 	patterns map[string][]*rule
+	byID     map[string]*rule
 
 	mu     sync.Mutex
 	cache  map[string]topicRules
@@ -68,7 +70,9 @@ type topicIndex struct {
 
 func (x *topicIndex) build(rules []rule) {
 	x.exact, x.patterns = map[string][]*rule{}, map[string][]*rule{}
+	x.byID = make(map[string]*rule, len(rules))
 	for i := range rules {
+		x.byID[rules[i].ID] = &rules[i]
 		topic, into := cmp.Or(rules[i].SourceTopic, "*"), x.exact
 		if strings.Contains(topic, "*") {
 			into = x.patterns
@@ -95,6 +99,7 @@ func (x *topicIndex) rulesFor(topic string) topicRules {
 	}
 	slices.SortFunc(found.all, func(a, b *rule) int { return a.number - b.number })
 	found.enabled = groupRules(slices.DeleteFunc(slices.Clone(found.all), func(r *rule) bool { return !r.Enabled }))
+	found.owners = lazyOwners(found.all)
 	if len(found.all) == 0 {
 		found.noRule = errNoRule(topic)
 	}

@@ -155,7 +155,7 @@ var errNacked = errors.New("the output did not take it")
 func (a *attempt) write(b *Batch) (err error) {
 	p := plan{blocked: errNacked}
 	if !b.nacked {
-		if p, err = a.writer.plan(a.ctx, a.session, b.Entries, b.results); err != nil {
+		if p, err = a.writer.plan(a.ctx, a.session, b.Chunk, b.results); err != nil {
 			return err
 		}
 	}

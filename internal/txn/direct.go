@@ -26,7 +26,7 @@ func NewDirect(sink Sink, log telemetry.Logger, meter *telemetry.Meter) *Direct 
 	return &Direct{sink: sink, writer: newWriter("", log, meter)}
 }
 
-// Write commits, for every record, all its results or its dead letter. After an error, all has committed or nothing.
+// Write commits, for every record, its results and any dead letter. After an error, all has committed or nothing.
 func (d *Direct) Write(ctx context.Context, results []Result) error {
 	var entries []*record.Entry
 	seen := map[*record.Entry]bool{}
@@ -64,7 +64,7 @@ func (d *Direct) commit(ctx context.Context, entries []*record.Entry, results []
 			return nil, err
 		}
 	}
-	p, err := d.writer.plan(ctx, d.session, entries, results)
+	p, err := d.writer.plan(ctx, d.session, Chunk{Entries: entries}, results)
 	if err != nil || p.blocked != nil {
 		return p.blocked, err
 	}

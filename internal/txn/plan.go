@@ -11,7 +11,7 @@ import (
 	"github.com/sluice/sluice/internal/telemetry/redact"
 )
 
-// plan is what to write for the first records of a batch: of each, all its results or else its dead letter.
+// plan is what to write for the first records of a batch: of each, its results, and a dead letter for any that are withheld.
 type plan struct {
 	results  []Result
 	covered  int       // how many of the batch's records the results account for
@@ -26,7 +26,8 @@ type failure struct {
 
 // makePlan takes results over. They may come in any order, but those of one record keep theirs.
 // Check sets the error of each result that cannot be written, and its own error means that it could not tell.
-func makePlan(entries []*record.Entry, results []Result, check func([]Result) error, job string, now time.Time) (plan, error) {
+func makePlan(read Chunk, results []Result, check func([]Result) error, job string, now time.Time) (plan, error) {
+	entries := read.Entries
 	if err := sortAsRead(entries, results); err != nil {
 		return plan{}, err
 	}
@@ -37,7 +38,7 @@ func makePlan(entries []*record.Entry, results []Result, check func([]Result) er
 	if !slices.ContainsFunc(results, func(r Result) bool { return r.Err != nil }) {
 		return p, nil
 	}
-	p.replaceFailed(entries, job, now)
+	p.replaceFailed(read, job, now)
 	if err := check(p.results); err != nil {
 		return plan{}, err
 	}
@@ -45,48 +46,57 @@ func makePlan(entries []*record.Entry, results []Result, check func([]Result) er
 	return p, nil
 }
 
-// replaceFailed puts one dead letter in place of all the results of each record that has a failed one.
-func (p *plan) replaceFailed(entries []*record.Entry, job string, now time.Time) {
+// replaceFailed puts one dead letter in place of the failed results of each record, and of those that they withhold.
+func (p *plan) replaceFailed(read Chunk, job string, now time.Time) {
 	rest := p.results
 	p.results = p.results[:0]
+	var s settlement
 	for len(rest) > 0 {
-		n := 1
-		for n < len(rest) && rest[n].Original == rest[0].Original {
-			n++
+		n, anyFailed := 0, false
+		for ; n < len(rest) && rest[n].Original == rest[0].Original; n++ {
+			anyFailed = anyFailed || rest[n].Err != nil
 		}
-		siblings := rest[:n]
+		siblings, original := rest[:n], rest[0].Original
 		rest = rest[n:]
-		failed := firstFailed(siblings)
-		if failed == nil {
+		if !anyFailed {
 			p.results = append(p.results, siblings...)
 			continue
 		}
-		output, blocked := letterOutput(failed, siblings)
+		s.begin(siblings, read.Owed[original])
+		letter, blocked := s.letter(job, now)
 		if blocked != nil {
-			p.covered, p.blocked = slices.Index(entries, failed.Original), blocked
+			p.covered, p.blocked = slices.Index(read.Entries, original), blocked
 			return
 		}
-		letter := record.DeadLetter{Original: failed.Original, Cause: detailOf(failed.Err), Rule: failed.Rule, Job: job}
-		p.failures = append(p.failures, failure{failed.Original, failed.Err})
-		p.results = append(p.results, Result{Entry: letter.Entry(now), Original: letter.Original, Output: output, DeadLetter: true})
+		p.failures = append(p.failures, failure{original, s.cause().Err})
+		for i := range siblings { // This overwrites only the siblings that it has passed.
+			if s.writes(&siblings[i]) {
+				p.results = append(p.results, siblings[i])
+			}
+		}
+		p.results = append(p.results, letter)
 	}
 }
 
-// firstFailed prefers a result that is at fault to one that only has to wait.
-func firstFailed(siblings []Result) (failed *Result) {
-	for i := range siblings {
-		if r := &siblings[i]; r.Err != nil && (failed == nil || isTemporary(failed.Err)) {
-			failed = r
-		}
+// letter gives the record's dead letter, or else why the record must wait.
+func (s *settlement) letter(job string, now time.Time) (_ Result, blocked error) {
+	cause := s.cause()
+	if cause == nil {
+		return Result{}, s.waitsFor().Err
 	}
-	return failed
+	output, blocked := letterOutput(cause, s.siblings)
+	if blocked != nil {
+		return Result{}, blocked
+	}
+	letter := record.DeadLetter{Original: cause.Original, Cause: detailOf(cause.Err), Rule: s.rule(), Job: job, Owed: s.decide()}
+	if waiting := s.waitsFor(); waiting != nil {
+		return Result{}, waiting.Err
+	}
+	return Result{Entry: letter.Entry(now), Original: letter.Original, Output: output, Rule: letter.Rule, DeadLetter: true, Kept: s.failed == nil}, nil
 }
 
 // letterOutput gives the output that takes a failed record's dead letter, or else why the record must wait.
 func letterOutput(failed *Result, siblings []Result) (Output, error) {
-	if isTemporary(failed.Err) {
-		return nil, failed.Err
-	}
 	nowhere := failed.Output.CheckDeadLetters()
 	if nowhere == nil {
 		return failed.Output, nil

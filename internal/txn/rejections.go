@@ -16,7 +16,7 @@ const (
 )
 
 // rejections remembers the records of which the sink rejected a result, or the dead letter, at a commit. It goes by the
-// record that was read, since a processor need not give the same result twice.
+// record that was read, and by the rule that owns the result, since a processor need not give the same result twice.
 type rejections struct {
 	identify func(*record.Entry) identity
 	known    map[rejectionKey]*knownRejection
@@ -43,6 +43,7 @@ func byAddress(e *record.Entry) identity { return identity{entry: e} }
 
 type rejectionKey struct {
 	identity
+	owner      string
 	deadLetter bool
 }
 
@@ -56,7 +57,11 @@ func newRejections(identify func(*record.Entry) identity) rejections {
 }
 
 func (rs rejections) keyOf(r *Result) rejectionKey {
-	return rejectionKey{rs.identify(r.Original), r.DeadLetter}
+	key := rejectionKey{identity: rs.identify(r.Original), deadLetter: r.DeadLetter}
+	if r.Owner != nil {
+		key.owner = r.Owner.Rule
+	}
+	return key
 }
 
 func (rs rejections) remember(rejected RejectedResults, now time.Time) {

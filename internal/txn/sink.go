@@ -51,8 +51,10 @@ type Result struct {
 	Original   *record.Entry // what it was made of
 	Output     Output
 	Rule       string
-	Err        error // fails Original
+	Owner      *record.Owner
+	Err        error // fails Owner or, if there is none, Original
 	DeadLetter bool  // Entry is the dead letter of Original, and the sink knows where those go
+	Kept       bool  // nothing failed: the dead letter stays for a rule that is disabled or gone
 }
 
 var slabs record.Slabs[Result]

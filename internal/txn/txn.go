@@ -52,7 +52,8 @@ type Chunk struct {
 	// only if there are no entries.
 	After  func(n int) record.Position
 	Behind bool // more is waiting to be read, so a commit need not hurry
-	// Owed is set by a replay or a backfill. It says of each entry which rules' results are to be written.
+	// Owed is set by a replay or a backfill. It says of each entry which rules' results are to be written. An entry
+	// that it leaves out is owed every rule. Nothing may change it once it has been read.
 	Owed map[*record.Entry]record.Owed
 }
 

@@ -58,6 +58,9 @@ func (m *machine) startWait(now time.Time, b *Batch, at int, cause error) {
 			chunk:  Chunk{Partition: b.Partition, Entries: []*record.Entry{record.Detach(b.Entries[at])}, After: func(int) record.Position { return after }},
 			pauses: backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: longestPause},
 		}
+		if b.Owed != nil {
+			p.wait.chunk.Owed = map[*record.Entry]record.Owed{p.wait.chunk.Entries[0]: b.Owed[b.Entries[at]]}
+		}
 		m.waiting = append(m.waiting, p)
 		m.orders = append(m.orders, order{partition: b.Partition})
 	}

@@ -21,9 +21,9 @@ func newWriter(job string, log telemetry.Logger, meter *telemetry.Meter) *writer
 	return &writer{job: job, rejections: newRejections(byPlace), report: newReport(log, meter)}
 }
 
-func (w *writer) plan(ctx context.Context, session Session, entries []*record.Entry, results []Result) (plan, error) {
+func (w *writer) plan(ctx context.Context, session Session, read Chunk, results []Result) (plan, error) {
 	now := time.Now()
-	return makePlan(entries, results, func(results []Result) error {
+	return makePlan(read, results, func(results []Result) error {
 		w.rejections.failKnown(results, now)
 		return session.Check(ctx, results)
 	}, w.job, now)

@@ -78,7 +78,7 @@ func (s *shape) results(messages service.MessageBatch, from, to int) []txn.Resul
 func (s *shape) add(results []txn.Result, rec *record.Record, set *values, msg *service.Message) []txn.Result {
 	results = append(results, txn.Result{})
 	r := &results[len(results)-1]
-	r.Original, r.Output, r.Rule, r.Err = rec.Original, s.output, rec.Rule, rec.Err
+	r.Original, r.Output, r.Rule, r.Owner, r.Err = rec.Original, s.output, rec.Rule, rec.Owner, rec.Err
 	r.Entry.Topic, r.Entry.Key, r.Entry.Value, r.Entry.Headers = rec.Target, rec.Key, rec.Value, rec.Headers
 	if r.Err == nil {
 		r.Err = set.err

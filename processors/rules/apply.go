@@ -43,10 +43,14 @@ func (p *processor) applyToPack(batch *liverules.Batch, msg *service.Message, pa
 	results := plugin.NewRecords(n * int(p.fanOut.Load()+5) / 100)
 	read := plugin.PostponerOf(msg)
 	in := rules.Input{RulesVersion: pack.RulesVersion, Room: roomOf(read)}
+	owed := plugin.OwedOf(msg)
 	var failed int64
 	for i := range pack.Records {
 		in.Record = pack.Records[i]
 		in.Record.Err = cmp.Or(in.Record.Err, packErr)
+		if owed != nil {
+			in.Owed = batch.Share(msg.Context(), owed[in.Record.Original])
+		}
 		start := len(results)
 		var postponed bool
 		if results, postponed = applyInRoom(batch, results, &in, read); postponed {
@@ -104,6 +108,10 @@ func (s *singles) apply(dst service.MessageBatch, msg *service.Message) service.
 	if read := plugin.PostponerOf(msg); s.mayPostpone && read != s.read {
 		s.read, s.in.Room = read, roomOf(read)
 	}
+	s.in.Owed = nil
+	if owed := plugin.OwedOf(msg); owed != nil {
+		s.in.Owed = s.batch.Share(msg.Context(), owed[before.Original])
+	}
 	var postponed bool
 	if s.results, postponed = applyInRoom(s.batch, s.results[:0], &s.in, s.read); postponed {
 		return withoutResultsOf(before.Original, dst)
@@ -114,8 +122,7 @@ func (s *singles) apply(dst service.MessageBatch, msg *service.Message) service.
 			out = msg.Copy()
 		}
 		if result.Err != nil {
-			out.MetaSet(record.MetaRule, result.Rule)
-			out.SetError(result.Err)
+			out = plugin.Flag(out, &before, result)
 		} else {
 			out = plugin.Write(out, &before, result)
 		}

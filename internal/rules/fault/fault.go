@@ -24,6 +24,7 @@ const (
 	Fail      Kind = "fail"       // the rule called fail()
 	NoRule    Kind = "no_rule"    // no rule names the record's topic
 	Withdrawn Kind = "withdrawn"  // a held change disables or deletes the rule, and it would have matched
+	Kept      Kind = "kept"       // in a replay, a rule that the record is owed is disabled or gone
 	Internal  Kind = "internal"   // a bug in the engine
 )
 
@@ -38,6 +39,10 @@ type Error struct {
 	Cause    string `json:"cause"`
 	Hint     string `json:"hint,omitempty"`
 	Detail   string `json:"-"` // a message that the rule computed for fail()
+
+	Undecodable bool     `json:"-"` // the record's value cannot be read as JSON, which is no rule's fault
+	Swap        []string `json:"-"` // the rules of a held change, which are owed in place of Rule
+	Absent      []string `json:"-"` // with Kept, the rules that stay owed; if it and Swap are nil, all do
 }
 
 // New gives an error that has no rule, column or position yet.

@@ -50,12 +50,13 @@ type checker struct {
 	code   []rune
 	column Column
 
-	lets     []variable
-	declared int
-	loop     funcs.Laziness // of the innermost loop
-	tryDepth int            // how many calls of try would catch a failure here
-	nodes    int
-	err      *fault.Error
+	lets         []variable
+	declared     int
+	loop         funcs.Laziness // of the innermost loop
+	tryDepth     int            // how many calls of try would catch a failure here
+	nodes        int
+	readsMatched bool
+	err          *fault.Error
 }
 
 type variable struct {

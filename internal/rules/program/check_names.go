@@ -26,6 +26,7 @@ func (k *checker) name(at int, name string) *node {
 	case ok:
 		n.kinds, n.path = root.kinds, k.intern(pathKey{name: name}, &path{label: name, load: root.load})
 	case name == "matched":
+		k.readsMatched = true
 		n.kinds, n.path = value.Bool, variablePath(name, func(m *Machine) *value.Value { return value.BoolOf(m.Matched) })
 	case name == "item" && k.column.Item:
 		n.kinds, n.path = value.Any, variablePath(name, func(m *Machine) *value.Value { return m.Item })

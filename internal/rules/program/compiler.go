@@ -55,6 +55,8 @@ type Expr struct {
 	static
 	pieces []piece // see Machine.AppendLiteral
 	Guard  *Guard  // of a condition, if it has one
+
+	ReadsMatched bool
 }
 
 // IsConstant says whether an expression gives the same for every record.
@@ -65,14 +67,15 @@ func (c *Compiler) Compile(code string, column Column) (*Expr, *fault.Error) {
 	if e := c.compiled[exprKey{code, column}]; e != nil {
 		return e, nil
 	}
-	root, err := c.check(code, column)
+	k := &checker{Compiler: c, code: []rune(code), column: column}
+	root, err := k.check(code)
 	if err != nil {
 		if err.Position > 0 {
 			err.Position += column.Offset
 		}
 		return nil, err
 	}
-	e, emit := &Expr{static: root.static}, emitter{Compiler: c, offset: column.Offset}
+	e, emit := &Expr{static: root.static, ReadsMatched: k.readsMatched}, emitter{Compiler: c, offset: column.Offset}
 	if column.Condition {
 		e.Guard = guardOf(root)
 	}
@@ -86,13 +89,12 @@ func (c *Compiler) Compile(code string, column Column) (*Expr, *fault.Error) {
 	return e, nil
 }
 
-func (c *Compiler) check(code string, column Column) (*node, *fault.Error) {
+func (k *checker) check(code string) (*node, *fault.Error) {
 	tree, err := parse(code)
 	if err != nil {
 		return nil, err
 	}
-	k := &checker{Compiler: c, code: []rune(code), column: column}
-	root := k.node(tree)
+	root, column := k.node(tree), k.column
 	switch {
 	case column.Condition:
 		k.condition(root)
@@ -101,7 +103,7 @@ func (c *Compiler) check(code string, column Column) (*node, *fault.Error) {
 	case !k.fits(root, column.Accepts):
 		k.refuse(root.at, ErrResult(column.Accepts, root.kinds))
 	}
-	c.locals = max(c.locals, k.declared)
+	k.locals = max(k.locals, k.declared)
 	return root, k.err
 }
 

@@ -52,6 +52,7 @@ func (m *Machine) this() (*value.Value, error) {
 			return v, nil
 		}
 		m.parseError = fault.From(err)
+		m.parseError.Undecodable = !m.Exhausted()
 	}
 	err := *m.parseError // a copy, because each caller adds its own position
 	return nil, &err

@@ -1,0 +1,63 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/rules/fault"
+)
+
+// Has says whether there is a rule with this id, even a disabled one.
+func (s *Ruleset) Has(id string) bool { return s.index.byID[id] != nil }
+
+func (s *Ruleset) lacks(id string) bool { return !s.Has(id) || !s.index.byID[id].Enabled }
+
+func (in *Input) owes(rule string) bool { return in.Owed == nil || in.Owed.Includes(rule) }
+
+// withholdsOwed says whether a rule's failure keeps back anything that is to be written.
+func (in *Input) withholdsOwed(failed *record.Owner) bool {
+	for rule := range failed.Withheld() {
+		if in.owes(rule) {
+			return true
+		}
+	}
+	return false
+}
+
+// errKept says why the current record's letter must stay for a later replay, and is nil if it need not.
+func (r *Runner) errKept() *Error {
+	owed := r.input.Owed
+	var absent []string
+	for _, id := range owed.Awaited() {
+		if r.set.lacks(id) {
+			absent = append(absent, id)
+		}
+	}
+	inSwap := func(matched *rule) bool { return slices.Contains(owed.Swap, matched.ID) }
+	var err *Error
+	if i := slices.IndexFunc(owed.Swap, r.set.lacks); i >= 0 && !slices.ContainsFunc(r.tally.pending, inSwap) {
+		err = fault.New(fault.Kept, "it is disabled or gone, and no rule that changed with it matches the record")
+		err.Rule, err.Swap = owed.Swap[i], owed.Swap
+	}
+	if len(absent) > 0 {
+		kept := fault.New(fault.Kept, "it is disabled or gone")
+		if kept.Rule, kept.Absent = absent[0], absent; err != nil {
+			kept.Swap = err.Swap
+		}
+		err = kept
+	}
+	// A backfill asks for one rule, and has no claim on a topic which that rule does not name.
+	if err == nil && len(r.rules.enabled) == 0 && !owed.Backfill {
+		err = fault.New(fault.Kept, "no enabled rule names the topic %q", r.topic)
+	}
+	return err
+}
+
+// keep adds a record with that error, if there is one, after the current record's failures and results.
+func (r *Runner) keep() {
+	if err := r.errKept(); err != nil {
+		kept := r.input.Record
+		kept.Rule, kept.Err = err.Rule, err
+		r.results = append(r.results, kept)
+	}
+}
