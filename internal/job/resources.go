@@ -84,7 +84,7 @@ func (j *Job) ConfigWithInput(name string) (string, error) {
 // Load reads the first snapshot of the processor's rules and of each of its tables. With rows, it takes those for the
 // rules, and their source does not matter. The errors are those of liverules.Config.Load.
 func (r *Rules) Load(ctx context.Context, rows []byte) (*liverules.State, []error) {
-	config, needed := r.settings.Config, []string{"tables", "secrets", "timeout"}
+	config, needed := r.settings.Config, []string{"tables", "secrets", "timeout", "isolation"}
 	config.Tables = maps.Clone(config.Tables)
 	for name, table := range config.Tables {
 		config.Tables[name] = r.withSource(table, "tables", name, "source")
@@ -97,7 +97,7 @@ func (r *Rules) Load(ctx context.Context, rows []byte) (*liverules.State, []erro
 	if err := r.Check(needed...); err != nil {
 		return nil, []error{err}
 	}
-	return config.Load(ctx)
+	return r.withHistory(config).Load(ctx)
 }
 
 // withSource has a document's source run by itself, with only the resources that it needs.
@@ -124,7 +124,8 @@ func (r *Rules) Offline() liverules.Config {
 		if HasUnset(string(document.Inline)) {
 			document.Inline = nil
 		}
-		return liverules.Document{Inline: document.Inline, Key: document.Key}
+		document.Open = nil
+		return document
 	}
 	config := r.settings.WithoutSecrets()
 	config.Rules, config.Tables = offline(config.Rules), maps.Clone(config.Tables)

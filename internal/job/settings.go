@@ -169,7 +169,8 @@ func (j *Job) Stream(id string) plugin.Stream {
 		Replayable:  len(inputs) > 0 && len(filter(inputs, storesPosition)) == len(inputs),
 		Packed:      id == "" && j.PackingObstacle() == "",
 	}
-	stream.MayPostpone = j.mayPostpone(stream.AllStaged)
+	inPlace, _ := j.usedRules()
+	stream.MayPostpone, stream.RulesInPlace, stream.Histories = j.mayPostpone(stream.AllStaged), len(inPlace), j.histories()
 	if stream.HasOutput {
 		stream.Output = j.Outputs[0].Label
 		stream.HasOutput = id == "" || stream.Output != "" || slices.Contains(j.Output.Tree(), j.Outputs[0].Component)

@@ -23,8 +23,9 @@ const ReplayPrefix = "replay."
 
 // Cursor is a position that is kept in a compacted topic, where it commits with the results of what it has passed.
 type Cursor struct {
-	Topic, Key string
-	InstanceID string
+	Topic, Key  string
+	InstanceID  string
+	JobsWarning *JobsWarning // may be nil
 }
 
 // Group names the consumer group that picks the one replica that may move the cursor, and fences the rest.
@@ -52,7 +53,7 @@ func (c Cursor) read(ctx context.Context, client *kgo.Client) (cursor []byte, en
 }
 
 func (c Cursor) newMemory(output *Output, log telemetry.Logger) *memory {
-	return newMemory(output.Connection, func(string) string { return cursorJob(c.Key) }, log)
+	return newMemory(output.Connection, func(string) string { return cursorJob(c.Key) }, log, c.JobsWarning)
 }
 
 // CheckNew is for a cursor that is not stored. It fails with a LostPosition if it has been.

@@ -25,6 +25,9 @@ type Batch struct {
 // maxNamed bounds the topics of which a Batch remembers whether a rule names them.
 const maxNamed = 1000
 
+// Isolates says whether each of the processor's rules answers for itself.
+func (p *Processor) Isolates() bool { return p.config.Isolation == rules.IsolateRule }
+
 // Begin starts a batch under the rules and tables now in force.
 func (p *Processor) Begin() *Batch {
 	state := p.state.Load()
@@ -75,6 +78,9 @@ func (b *Batch) Version() string {
 	return b.state.Rules.Version()
 }
 
+// Sequence gives a number that rises with each change of the processor's rules.
+func (b *Batch) Sequence() uint64 { return b.state.sequence }
+
 // Ready says whether records of these topics have no reason to Wait.
 func (b *Batch) Ready(topics iter.Seq[string]) bool {
 	for topic := range topics {
@@ -109,7 +115,7 @@ func (b *Batch) Apply(dst []record.Record, in *rules.Input) []record.Record {
 	}
 	start := len(dst)
 	if b.state.Open {
-		in.Tables = b.state.Tables
+		in.Tables, in.Isolation = b.state.Tables, b.processor.config.Isolation
 		dst = b.runner.Apply(dst, in)
 	} else {
 		dst = append(dst, in.Record)

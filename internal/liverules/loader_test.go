@@ -1,9 +1,8 @@
 package liverules
 
 import (
-	"errors"
+	"fmt"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -14,26 +13,39 @@ import (
 )
 
 type loaderFixture struct {
-	*loader
-	source   fakes.Source
-	log      fakes.Log
-	compiles atomic.Int32
+	*Processor
+	source fakes.Source
+	log    fakes.Log
 }
 
-// startLoader runs a loader that refuses whatever holds "bad".
+// startLoader runs a processor whose only source is that of a table. A snapshot that holds "bad" is no table.
 func startLoader(t *testing.T, cache Cache) *loaderFixture {
+	return startTable(t, Document{Cache: cache})
+}
+
+func startTable(t *testing.T, table Document) *loaderFixture {
 	f := &loaderFixture{source: make(fakes.Source)}
-	f.loader = &loader{log: &f.log, swap: func(func(*State)) {}, namedDocument: namedDocument{Document{Cache: cache}, "rules",
-		func(data []byte) (compiled, error) {
-			f.compiles.Add(1)
-			if strings.Contains(string(data), "bad") {
-				return compiled{}, errors.New("a bad rule")
-			}
-			return compiled{version: string(data), rows: 1}, nil
-		}}}
-	go f.run(t.Context(), f.source)
+	table.Key = "id"
+	if table.Open == nil {
+		table.Open = from(f.source, "").Open
+	}
+	var err error
+	f.Processor, err = Start(Config{Rules: Document{Inline: []byte(forA)}, Tables: map[string]Document{"t": table}}, new(gateFixture).register, &f.log, nil)
+	require.NoError(t, err)
+	t.Cleanup(f.Close)
 	return f
 }
+
+// rows gives a table of that many rows.
+func rows(n int) string {
+	var all []string
+	for id := range n {
+		all = append(all, fmt.Sprintf(`{"id":%d}`, id))
+	}
+	return "[" + strings.Join(all, ",") + "]"
+}
+
+func (f *loaderFixture) currentStatus() Status { return f.statuses()[1] }
 
 func (f *loaderFixture) send(snapshots ...string) {
 	for _, data := range snapshots {
@@ -47,11 +59,13 @@ func pass(d time.Duration) {
 	synctest.Wait()
 }
 
-func TestAnUnchangedSnapshotCostsNoCompile(t *testing.T) {
+func TestAnUnchangedSnapshotIsNotLoadedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := startLoader(t, nil)
-		f.send("[1]", "[1]", "[bad]", "[bad]", "[1]")
-		require.EqualValues(t, 2, f.compiles.Load())
+		f.send(rows(1))
+		loaded := f.state.Load()
+		f.send(rows(1), "[bad]", "[bad]", rows(1))
+		require.Same(t, loaded, f.state.Load())
 		require.NoError(t, f.currentStatus().Refusal)
 	})
 }
@@ -59,23 +73,23 @@ func TestAnUnchangedSnapshotCostsNoCompile(t *testing.T) {
 func TestARefusalKeepsTheLastGoodSnapshotAndIsLoggedOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := startLoader(t, nil)
-		f.send("[1]")
+		f.send(rows(1))
 		for range 720 {
 			f.send("[bad]")
 			pass(5 * time.Second)
 		}
 		status := f.currentStatus()
-		require.Equal(t, "[1]", status.Version)
-		require.EqualError(t, status.Refusal, "a bad rule")
+		require.Equal(t, 1, status.Rows)
+		require.Error(t, status.Refusal)
 		require.Equal(t, time.Hour, status.Age(), "a refused snapshot confirms nothing")
 
-		f.send("[2]", "[bad, 2]")
-		require.Len(t, f.log.With("a bad rule"), 1)
+		f.send(rows(2), "[bad ]")
+		require.Len(t, f.log.With("Refused a snapshot of table t"), 1)
 
-		f.send("[3]")
+		f.send(rows(3))
 		pass(time.Hour)
 		f.send("[bad]")
-		require.Len(t, f.log.With("a bad rule"), 2, "a fault that comes back is news")
+		require.Len(t, f.log.With("Refused a snapshot of table t"), 2, "a fault that comes back is news")
 	})
 }
 
@@ -91,32 +105,36 @@ func TestASourceSplitIntoLinesIsToldHowToSendWholeSnapshots(t *testing.T) {
 func TestASourceThatEndsLeavesItsSnapshotInForce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := startLoader(t, nil)
-		f.send("[1]")
+		f.send(rows(1))
 		close(f.source)
 		pass(time.Hour)
-		require.Equal(t, "[1]", f.currentStatus().Version)
+		require.Equal(t, 1, f.currentStatus().Rows)
 		require.Zero(t, f.currentStatus().Age())
 	})
 }
 
-func TestTheCacheServesWhenNoGoodSnapshotComesInTenSeconds(t *testing.T) {
+func TestTheCacheServesOnceTheSourceHasFailedOrStayedSilent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cache := &fakes.Cache{}
-		startLoader(t, cache).send("[1]", "[2]", "[2]", "[bad]")
+		startLoader(t, cache).send(rows(1), rows(2), rows(2), "[bad]")
 		require.Equal(t, 2, cache.Sets())
+
+		silent := startLoader(t, cache)
+		pass(SilentFor - time.Millisecond)
+		require.Empty(t, silent.currentStatus().Version)
+		pass(time.Millisecond)
+		require.Equal(t, 2, silent.currentStatus().Rows)
 
 		f := startLoader(t, cache)
 		f.send("[bad]")
-		pass(CacheAfter - time.Millisecond)
-		require.Empty(t, f.currentStatus().Version)
-		pass(time.Millisecond)
+		pass(lookEvery)
 		status := f.currentStatus()
-		require.Equal(t, "[2]", status.Version)
+		require.Equal(t, 2, status.Rows)
 		require.True(t, status.Cached)
 		require.Error(t, status.Refusal, "the source is still wrong")
 
-		f.send("[3]")
-		require.Equal(t, "[3]", f.currentStatus().Version)
+		f.send(rows(3))
+		require.Equal(t, 3, f.currentStatus().Rows)
 		require.False(t, f.currentStatus().Cached)
 	})
 }
@@ -125,10 +143,10 @@ func TestTheCacheNeverReplacesASnapshotFromTheSource(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cache := &fakes.Cache{}
 		f := startLoader(t, cache)
-		f.send("[new]")
-		startLoader(t, cache).send("[old]")
+		f.send(rows(2))
+		startLoader(t, cache).send(rows(1))
 		pass(time.Minute)
-		require.Equal(t, "[new]", f.currentStatus().Version)
+		require.Equal(t, 2, f.currentStatus().Rows)
 	})
 }
 
@@ -137,36 +155,114 @@ func TestAnEmptyCacheIsTriedAgainAndAFullOneKeptFromExpiring(t *testing.T) {
 		cache := &fakes.Cache{}
 		waiting := startLoader(t, cache)
 		pass(time.Minute)
-		require.Len(t, waiting.log.With("Cannot take rules from the cache"), 1)
+		require.Len(t, waiting.log.With("Cannot take table t from the cache"), 1)
 
 		other := startLoader(t, cache)
-		other.send("[1]")
+		other.send(rows(1))
 		pass(4 * time.Minute)
-		other.send("[1]")
-		require.Equal(t, "[1]", waiting.currentStatus().Version)
+		other.send(rows(1))
+		require.Equal(t, 1, waiting.currentStatus().Rows)
 		require.Equal(t, 2, cache.Sets())
 	})
 }
 
 func TestTheStoredFormat(t *testing.T) {
-	const stored = `{"sluice_snapshot":1,"sha256":"080a9ed428559ef602668b4c00f114f1a11c3f6b02a435f0bdc154578e4d7f22","saved_at":"2000-01-01T00:00:00Z"}` + "\n[1]"
+	const (
+		first  = `{"sluice_snapshot":1,"sha256":"b180791c2ee5c27ad553e9898dc7f96bfeb35b003bebba83e07fc74dcce1c564","saved_at":"2000-01-01T00:00:00Z"}` + "\n" + `[{"id":0}]`
+		stored = `{"sluice_snapshot":1,"sha256":"b180791c2ee5c27ad553e9898dc7f96bfeb35b003bebba83e07fc74dcce1c564","saved_at":"2000-01-01T00:00:00Z","rows":1}` + "\n" + `[{"id":0}]`
+	)
 	synctest.Test(t, func(t *testing.T) {
 		cache := &fakes.Cache{}
-		startLoader(t, cache).send("[1]")
+		startLoader(t, cache).send(rows(1))
 		value, err := cache.Load(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, stored, string(value))
 
+		require.NoError(t, cache.Save(t.Context(), []byte(first)))
+		upgraded := startLoader(t, cache)
+		pass(SilentFor)
+		require.Equal(t, 1, upgraded.currentStatus().Rows)
+
 		for damaged, cause := range map[string]string{
-			strings.Replace(stored, "[1]", "[2]", 1): "cut off or edited",
-			strings.Replace(stored, ":1,", ":2,", 1): "has format 2",
-			"[1]":                                    "not a snapshot that Sluice saved",
+			strings.Replace(stored, `"id":0`, `"id":2`, 1): "cut off or edited",
+			strings.Replace(stored, ":1,", ":3,", 1):       "has format 3",
+			"[1]":                                          "not a snapshot that Sluice saved",
 		} {
 			require.NoError(t, cache.Save(t.Context(), []byte(damaged)))
 			f := startLoader(t, cache)
-			pass(CacheAfter)
+			pass(SilentFor)
 			require.Empty(t, f.currentStatus().Version)
 			require.Len(t, f.log.With(cause), 1)
 		}
+	})
+}
+
+func TestATableThatIsTruncatedAndReloadedKeepsItsRowsMeanwhile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cache := &fakes.Cache{}
+		f := startTable(t, Document{ShrinkWait: time.Minute, Cache: cache})
+		f.send(rows(100))
+		for _, loaded := range []int{0, 30, 60, 99} { // More than half is not yet its size.
+			f.send(rows(loaded))
+			pass(59 * time.Second)
+			require.Equal(t, 100, f.currentStatus().Rows, loaded)
+			require.Equal(t, 1, f.currentStatus().Held)
+		}
+		require.Equal(t, 1, cache.Sets())
+		require.Len(t, f.log.With("shrunk from 100 rows to 0"), 1)
+
+		f.send(rows(101))
+		require.Equal(t, 101, f.currentStatus().Rows)
+		require.NoError(t, f.currentStatus().Refusal)
+		f.send(rows(51))
+		require.Equal(t, 51, f.currentStatus().Rows, "it has not lost more than half")
+	})
+}
+
+func TestAShrunkenTableIsAcceptedOnceItHasStayedUnchanged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := startTable(t, Document{ShrinkWait: time.Minute})
+		f.send(rows(100), rows(2))
+		pass(time.Minute)
+		require.Equal(t, 2, f.currentStatus().Rows)
+		require.Zero(t, f.currentStatus().Held)
+
+		db := newDatabase(rows(100))
+		polled := startTable(t, Document{ShrinkWait: time.Minute, Open: db.every(time.Second)})
+		pass(time.Second)
+		db.set(rows(2))
+		pass(time.Second)
+		db.set(down)
+		pass(time.Hour)
+		require.Equal(t, 100, polled.currentStatus().Rows, "nobody has seen it stay unchanged")
+		db.set(rows(2))
+		pass(time.Second)
+		require.Equal(t, 2, polled.currentStatus().Rows)
+	})
+}
+
+func TestAStartInTheMiddleOfAReloadRunsOnTheCachedTable(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cache := &fakes.Cache{}
+		startLoader(t, cache).send(rows(100))
+		f := startTable(t, Document{ShrinkWait: time.Minute, Cache: cache})
+		f.send(rows(3))
+		require.Equal(t, 100, f.currentStatus().Rows)
+		require.Equal(t, 1, cache.Sets())
+	})
+}
+
+func TestATableUnderMinRowsIsNeverAccepted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := startTable(t, Document{ShrinkWait: time.Minute, MinRows: 5})
+		f.send(rows(4))
+		pass(time.Hour)
+		require.False(t, f.state.Load().Open)
+		f.send(rows(100), rows(4))
+		pass(time.Hour)
+		require.Equal(t, 100, f.currentStatus().Rows)
+		require.EqualError(t, f.currentStatus().Refusal, "it has 4 rows, and min_rows is 5")
+		f.send(rows(60))
+		require.Equal(t, 60, f.currentStatus().Rows)
 	})
 }

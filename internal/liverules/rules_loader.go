@@ -13,6 +13,9 @@ import (
 	"github.com/sluice/sluice/internal/rules"
 )
 
+// clockSkew is more than the clocks of two replicas differ by, with the time that one takes to log a version.
+const clockSkew = 2 * time.Second
+
 // rulesLoader carries out what a history.Replica decides. One goroutine runs it, and others hand it their work.
 type rulesLoader struct {
 	document
@@ -63,7 +66,7 @@ func (l *rulesLoader) installInline() error {
 }
 
 // run follows the source and the history until ctx ends. The source is nil if it has ended before.
-func (l *rulesLoader) run(ctx context.Context, source Source, opened time.Time, openJournal func() Journal) {
+func (l *rulesLoader) run(ctx context.Context, source Source, opened time.Time, openJournal func() history.Journal) {
 	l.oneRun.Lock() // The run before a Close may not have ended yet.
 	defer l.oneRun.Unlock()
 	l.startedAt, l.book = time.Now(), logbook{Log: history.Log{Brief: true}, log: l.log}
@@ -71,7 +74,11 @@ func (l *rulesLoader) run(ctx context.Context, source Source, opened time.Time, 
 		l.book.journal = openJournal()
 		defer l.book.journal.Close()
 	}
-	l.follow(ctx)
+	if l.book.read(ctx) {
+		// The source is being read already. Only a version from the last moment can be newer than its first snapshot.
+		l.replica.Follow(l.book.Head(), time.Now().Add(min(0, clockSkew-time.Since(l.book.Head().At))))
+	}
+	l.readAt = time.Now()
 	deliveries, handled, pumped := make(chan delivery), make(chan struct{}, 1), make(chan struct{})
 	defer func() { <-pumped }()
 	go func() {

@@ -64,42 +64,40 @@ func (p *Processor) Await(ctx context.Context) {
 	}
 }
 
-// Begin implements txn.Rules.
-func (p *Processor) Begin(ctx context.Context, takeover txn.Takeover) (txn.Term, error) {
-	logsStart := p.config.OpenJournal != nil && !p.config.Observer && len(takeover.Positions) > 0
+// BeginTerm implements txn.Rules.
+func (p *Processor) BeginTerm(ctx context.Context, takeover txn.Takeover) (txn.Term, error) {
 	if p.config.OpenJournal == nil {
 		return p.newTerm(ctx, false), nil
 	}
-	type outcome struct {
-		term *term
-		err  error
-	}
-	for began, pause := time.Now(), time.Duration(0); ; pause = lookEvery {
-		done := make(chan outcome, 1)
-		attempt := func(loading context.Context) {
-			ready, err := p.rules.catchUp(loading, takeover, logsStart, time.Since(began) < takeoverWait)
-			if ready {
-				done <- outcome{term: p.newTerm(ctx, logsStart)} // On the loader's goroutine, no change of rules can come first.
-			} else {
-				done <- outcome{err: err}
-			}
-		}
-		time.Sleep(pause)
+	c := &catchUp{Takeover: takeover, logsStart: !p.config.Observer && len(takeover.Positions) > 0, began: time.Now()}
+	for {
+		done := make(chan *term, 1)
 		select {
-		case p.rules.work <- attempt:
+		case p.rules.work <- func(loading context.Context) {
+			if p.rules.catchUp(loading, c) {
+				done <- p.newTerm(ctx, c.logsStart) // On the loader's goroutine, no change of rules can come first.
+			}
+			close(done)
+		}:
 		case <-p.closed:
 			return p.newTerm(ctx, false), nil
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 		select {
-		case o := <-done:
-			if o.term != nil || o.err != nil {
-				return o.term, o.err
+		case t := <-done:
+			if t != nil {
+				return t, nil
 			}
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
+		if c.toConfirm == nil {
+			time.Sleep(lookEvery)
+		} else if err := takeover.Confirm(c.toConfirm); err != nil {
+			return nil, err
+		}
+		c.toConfirm = nil
 	}
 }
 
@@ -117,35 +115,46 @@ func (p *Processor) newTerm(ctx context.Context, logsStart bool) *term {
 	return t
 }
 
+// catchUp is a takeover on its way to a term.
+type catchUp struct {
+	txn.Takeover
+	logsStart bool
+	began     time.Time
+
+	// A replica that was frozen may have lost its partitions to one that has read on under the earlier rules. So it logs
+	// where they start under a version only if it has still owned them after that version came into force.
+	toConfirm    record.Positions
+	confirmedFor int64
+}
+
 // catchUp puts the head of the history in force, which is no older than what the partitions' last owner ran, and logs
-// where they start under it. It says whether that is done. Unless it is to be patient, it gives up on a silent history.
-func (l *rulesLoader) catchUp(ctx context.Context, takeover txn.Takeover, logsStart, patient bool) (bool, error) {
+// where they start under it. It says whether that is done.
+func (l *rulesLoader) catchUp(ctx context.Context, c *catchUp) bool {
 	isCurrent := l.follow(ctx)
 	l.step(ctx)
+	givesUp := func() bool { return l.book.isRefused() || time.Since(c.began) >= takeoverWait }
 	switch {
-	case !isCurrent && patient && !l.book.isRefused():
-		return false, nil
-	case l.compiled == nil:
-		return true, nil
-	case l.next != nil:
-		return false, nil
-	case !logsStart:
-		return true, nil
+	case l.compiled == nil: // The term ends as soon as there are rules.
+		return true
+	case !isCurrent && !givesUp(), l.next != nil:
+		return false
+	case !c.logsStart:
+		return true
 	case l.replica.Current.Number == 0:
 		l.replica.Reads()
-		return true, nil
+		return true
 	}
-	if head := l.book.Head(); head.LastStart == 1 && len(takeover.FirstOfJob) > 0 && l.book.Unstarted(takeover.FirstOfJob) == nil {
-		l.book.logStart(ctx, 1, takeover.FirstOfJob)
+	if l.book.LacksFirstStart() && len(c.FirstOfJob) > 0 {
+		l.book.logStart(ctx, 1, c.FirstOfJob)
+		c.FirstOfJob = nil
 	}
-	number, unstarted := l.book.Head().LastStart, l.book.Unstarted(takeover.Positions)
-	maps.DeleteFunc(unstarted, func(_ record.Partition, at record.Position) bool { return at.Offset < 0 })
-	if len(unstarted) == 0 {
-		return true, nil
+	number, unstarted := l.book.Head().LastStart, l.book.Unstarted(c.Positions)
+	switch {
+	case len(unstarted) == 0:
+		return true
+	case c.confirmedFor != number:
+		c.toConfirm, c.confirmedFor = unstarted, number
+		return false
 	}
-	// A replica that was frozen may have lost the partitions long ago, to one that read on under the earlier rules.
-	if err := takeover.Confirm(unstarted); err != nil {
-		return false, err
-	}
-	return l.book.logStart(ctx, number, unstarted) || !patient || l.book.isRefused(), nil
+	return l.book.logStart(ctx, number, unstarted) || givesUp()
 }

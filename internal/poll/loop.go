@@ -32,11 +32,13 @@ func (p *Poller) Run(ctx context.Context, deliver Deliver) error {
 	defer cancel()
 
 	var slow telemetry.Throttle
-	for due := p.firstDue(); Sleep(ctx, time.Until(due)) == nil; age.reset() {
+	for due := p.firstDue(); p.awaitTurn(ctx, due); age.reset() {
 		err := p.Retry(ctx, "the poll", func() error {
 			start := time.Now()
 			due = p.Schedule.after(start)
+			p.began.Store(&start)
 			took, err := p.Once(ctx, deliver)
+			p.failing.Store(err != nil)
 			if err == nil && start.Add(took).After(due) && slow.Once("") {
 				p.Log.Warnf("A poll took %v, longer than the interval, so the next follows at once. If that lasts, raise interval or give the query an index.", took.Round(time.Millisecond))
 			}
@@ -47,6 +49,16 @@ func (p *Poller) Run(ctx context.Context, deliver Deliver) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// awaitTurn says whether a poll is to begin, and false once ctx has ended.
+func (p *Poller) awaitTurn(ctx context.Context, due time.Time) bool {
+	select {
+	case <-time.After(time.Until(due)):
+	case <-p.hurried():
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }
 
 // firstDue gives the time of the first poll. With a cron line it waits for the schedule, or each restart would send

@@ -28,6 +28,7 @@ type Config struct {
 	Job    string // names whose records these are, in their dead letters
 	Source Source
 	Sink   Sink
+	Rules  func(context.Context) []Rules // lists the processors that the batches pass; may be nil
 	Limits
 	// AllStaged says that no output writes by itself. Only then may a partition have several batches in the pipeline,
 	// where they can overtake each other: the coordinator puts staged results back in order.
@@ -38,12 +39,15 @@ type Config struct {
 	OnSetback func(cause error) // if set, is told why an attempt has failed
 }
 
+const awaitsPositions = "the committed positions"
+
 // ErrStopped is what Next gives once the coordinator has stopped.
 var ErrStopped = errors.New("the coordinator has stopped")
 
 // Coordinator reads a source, and commits to a sink what the outputs make of it.
 type Coordinator struct {
 	conf    Config
+	rules   followedRules
 	writer  *writer
 	pace    *pace
 	backOff *backoff.ExponentialBackOff
@@ -58,11 +62,11 @@ type Coordinator struct {
 // Start starts a coordinator, which takes the sink over.
 func Start(conf Config) *Coordinator {
 	c := &Coordinator{
-		conf: conf, writer: newWriter(conf.Job, conf.Log, conf.Meter), pace: newPace(conf.Limits),
+		conf: conf, rules: followedRules{list: conf.Rules}, writer: newWriter(conf.Job, conf.Log, conf.Meter), pace: newPace(conf.Limits),
 		backOff: &backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, RandomizationFactor: 0.2, Multiplier: 2, MaxInterval: longestPause},
 		batches: make(chan *Batch), done: make(chan struct{}),
 	}
-	c.awaited.Store("the committed positions")
+	c.awaited.Store(awaitsPositions)
 	var running context.Context
 	running, c.stop = context.WithCancel(context.Background())
 	go c.run(running)
@@ -116,8 +120,11 @@ func (c *Coordinator) run(running context.Context) {
 	}
 }
 
-// runAttempt gives nil if the attempt ended in order: for a stop, or to hand its partitions over.
+// runAttempt gives nil if the attempt ended in order: for a stop, to hand its partitions over, or for new rules.
 func (c *Coordinator) runAttempt(running context.Context) error {
+	if err := c.awaitRules(running); err != nil {
+		return c.notOpened(running, err)
+	}
 	session, err := c.conf.Sink.Open(running)
 	if err != nil {
 		return c.notOpened(running, err)
@@ -126,14 +133,18 @@ func (c *Coordinator) runAttempt(running context.Context) error {
 	defer cancel()
 	defer context.AfterFunc(session.Ownership(), cancel)()
 
-	reader, err := c.conf.Source.Open(wanted, session.Positions())
+	var reader Reader
+	terms, err := c.beginTerms(wanted, session, cancel)
+	if err == nil {
+		reader, err = c.conf.Source.Open(wanted, session.Positions())
+	}
 	if err != nil {
 		CloseInTime(session.Close)
 		return c.notOpened(wanted, err)
 	}
 	defer reader.Close()
 	c.awaited.Store("")
-	return c.newAttempt(reader, session).run(wanted)
+	return c.newAttempt(reader, session, terms).run(wanted)
 }
 
 func (c *Coordinator) notOpened(wanted context.Context, err error) error {

@@ -160,8 +160,8 @@ func TestTheRecordsOfANackedBatchGoThroughAloneToShowWhichIsAtFault(t *testing.T
 	m.admit(other)
 	m.nack(nacked)
 	m.ack(start, other, 0)
-	require.True(t, nacked.nacked)
-	require.False(t, other.nacked)
+	require.ErrorIs(t, nacked.refusal, errNacked)
+	require.NoError(t, other.refusal)
 
 	require.Len(t, m.pace.cut(batchOf(partitionB, 3, 6).Chunk), 1)
 	singles := m.pace.cut(batchOf(partitionA, 1, 4).Chunk)

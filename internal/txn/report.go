@@ -41,6 +41,7 @@ func newReport(log telemetry.Logger, meter *telemetry.Meter) *report {
 func (r *report) wrote(b *Batch, p plan) {
 	r.consumed[b.Partition] += p.covered
 	switch waited := r.waiting[b.Partition] != nil; {
+	case errors.Is(p.blocked, errSetAside):
 	case p.blocked != nil:
 		if !waited {
 			r.waiting[b.Partition] = &telemetry.Throttle{}

@@ -22,8 +22,8 @@ A record that no rule matches is dropped. If a rule fails on a record, none of i
 with an error that names the rule, the column and the cause. A record that already has an error passes untouched.
 No stock output of the stream takes a flagged record, unless the config routes it there for its error.
 
-Until the rules and every table have loaded, batches wait unacknowledged. A snapshot that is malformed, holds a bad rule or holds no
-rule is refused whole, and the last good one stays in force.`).
+Until the rules and every table have loaded, and while there is no rule, batches wait unacknowledged. The rows that change from one
+snapshot to the next take effect together. If one of them is broken they are held, and later changes to other rows go on.`).
 		Example("Rules in MySQL", "An UPDATE takes effect within one interval.", `
 pipeline:
   processors:
@@ -82,6 +82,7 @@ func (p *processor) ProcessBatch(ctx context.Context, messages service.MessageBa
 		batch = p.live.Begin()
 	}
 	defer batch.End()
+	plugin.Passed(messages, p.live, batch)
 
 	results := make(service.MessageBatch, 0, len(messages))
 	single := newSingles(batch, p.mayPostpone)

@@ -62,18 +62,21 @@ func (s starts) forgetBefore(number int64) {
 	maps.DeleteFunc(s, func(n int64, _ record.Positions) bool { return n < number })
 }
 
+// LacksFirstStart says whether only the rules of the first version have run, and the log does not say from where.
+func (l *Log) LacksFirstStart() bool { return l.Head().LastStart == 1 && l.starts[1] == nil }
+
 // Unstarted gives those of a replica's positions that must be logged before it reads on under the version in force.
 // The rules of the first version may have run before there was a history, so only a new job logs where they start.
 func (l *Log) Unstarted(at record.Positions) record.Positions {
 	number := l.Head().LastStart
 	logged := l.starts[number]
-	if number == 0 || number == 1 && logged == nil {
+	if number == 0 || l.LacksFirstStart() {
 		return nil
 	}
 	unstarted := maps.Clone(at)
-	maps.DeleteFunc(unstarted, func(partition record.Partition, _ record.Position) bool {
+	maps.DeleteFunc(unstarted, func(partition record.Partition, at record.Position) bool {
 		_, started := logged[partition]
-		return started
+		return started || at.Offset < 0
 	})
 	return unstarted
 }

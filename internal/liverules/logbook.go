@@ -11,24 +11,6 @@ import (
 	"github.com/sluice/sluice/internal/telemetry"
 )
 
-// Journal stores the history of one processor's rules, for all the replicas of a job.
-type Journal interface {
-	// Read gives the entries that it has not given yet, up to all that had been appended when it was called. If it has
-	// had to start over, as when the store was deleted, it gives them all and says so.
-	Read(ctx context.Context) (entries []history.Entry, startedOver bool, err error)
-	// Append may fail although it has stored the entries.
-	Append(ctx context.Context, entries ...history.Entry) error
-	Close()
-}
-
-var (
-	// ErrJournalRefused marks the error of a Journal that will fail again until someone grants or mends something.
-	// The journal has told the log of it.
-	ErrJournalRefused = errors.New("the history cannot be used")
-	// ErrTooLarge marks the error of an entry that a Journal cannot hold.
-	ErrTooLarge = errors.New("too large")
-)
-
 const (
 	// journalTimeout is the longest that a change of rules, or a start, waits for a journal that does not answer.
 	journalTimeout = 3 * time.Second
@@ -38,7 +20,7 @@ const (
 
 // logbook is a replica's copy of the history, kept up to date from its journal. A job runs without a journal that fails.
 type logbook struct {
-	journal Journal // nil if the job has none
+	journal history.Journal // nil if the job has none
 	history.Log
 	log      telemetry.Logger
 	throttle telemetry.Throttle
@@ -50,7 +32,9 @@ type logbook struct {
 }
 
 // isRefused says whether there is no use in waiting for the journal.
-func (b *logbook) isRefused() bool { return b.journal == nil || errors.Is(b.failure, ErrJournalRefused) }
+func (b *logbook) isRefused() bool {
+	return b.journal == nil || errors.Is(b.failure, history.ErrRefused)
+}
 
 // use says whether work has succeeded.
 func (b *logbook) use(ctx context.Context, work func(context.Context) error) bool {
@@ -95,7 +79,7 @@ func (b *logbook) read(ctx context.Context) bool {
 func (b *logbook) propose(ctx context.Context, v history.Version) bool {
 	return b.use(ctx, func(ctx context.Context) error {
 		err := b.journal.Append(ctx, append(b.Expired(), v.Entry())...)
-		if !errors.Is(err, ErrTooLarge) {
+		if !errors.Is(err, history.ErrTooLarge) {
 			return err
 		}
 		if b.throttle.Once("too large") {
@@ -106,7 +90,7 @@ func (b *logbook) propose(ctx context.Context, v history.Version) bool {
 			return err
 		}
 		b.Log = history.Log{Brief: true}
-		return ErrJournalRefused
+		return history.ErrRefused
 	}) && b.read(ctx)
 }
 
