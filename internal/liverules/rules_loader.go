@@ -122,7 +122,7 @@ func (l *rulesLoader) pause() time.Duration {
 	if l.tables.waitsForOwn || l.next != nil && l.next.err == nil || !l.answered && time.Since(l.startedAt) <= SilentFor {
 		return lookEvery
 	}
-	return followEvery
+	return followEvery - time.Since(l.readAt)
 }
 
 // follow reads the history, and says whether it could.

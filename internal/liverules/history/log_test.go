@@ -21,7 +21,10 @@ func TestTheStoredFormats(t *testing.T) {
 	v := version(t, 2, "X", "a1")
 	v.Set = v.Next(rowsOf(t, "b!"))
 	stored := []Entry{
-		{Key: "version/2/X", Value: []byte(`VERSION`)},
+		{Key: "version/2/X", Value: []byte(`{"version":1,"number":2,"id":"X","at":"1970-01-01T00:00:00Z","last_start":2,"rules_version":"23d271acdbfe",` +
+			`"set":{"rules":[{"id":"a","transform":"'a1'","priority":0,"stop":false,"enabled":true}],` +
+			`"held":[{"rows":{"a":"","b":"3f86fb7b66574ea2"},"broken":["b"],"withdrawn":["a"],` +
+			`"faults":[{"rule":"b","column":"transform","source":"'b!' +","position":7,"kind":"rule","cause":"the expression ends too soon"}]}]}}`)},
 		{Key: "start/2/Y", Value: []byte(`{"version":1,"number":2,"offsets":[{"topic":"in","topic_id":"07000000000000000000000000000000","partition":3,"offset":40}]}`)},
 	}
 	at := record.Positions{{Topic: "in", Index: 3}: {Offset: 40, LeaderEpoch: -1, TopicID: [16]byte{7}}}

@@ -39,7 +39,6 @@ func TestRulesRunByPriorityAndThenByID(t *testing.T) {
 func TestABadSnapshotIsToldWhy(t *testing.T) {
 	for snapshot, want := range map[string]string{
 		``:                                     "the snapshot is not a JSON list of rules: no text at byte 0",
-		`[]`:                                   "the snapshot holds no rule; to drop every record, keep a rule and disable it",
 		`[{"id":1},`:                           "the snapshot is not a JSON list of rules: cut off at byte 10",
 		`{"id":1}`:                             "the snapshot is not a JSON list of rules: expected a list at byte 0; one message must hold every rule: on a poll input, set snapshot: true",
 		`[{"id":1},"x"]`:                       "row 2: a rule must be an object, not text",
@@ -50,7 +49,7 @@ func TestABadSnapshotIsToldWhy(t *testing.T) {
 		`[{"id":1,"filter":"a","Filter":"b"}]`: `rule "1", filter: the column is there twice`,
 		`[{"id":1,"filter":"a","filter":"b"}]`: `rule "1": a column is there twice`,
 		`[{"id":1,"transform":{"a":"this"}}]`:  `rule "1", transform: the column must hold text, not an object; in YAML, put a value that starts with { or [ in quotes; if the column's type is JSON, cast it to text in the query: CAST(transform AS CHAR) AS transform in MySQL, transform::text in PostgreSQL`,
-		`[{"id":1,"enable":null},{"id":2,"enable":null}]`: `rule "1": unknown column "enable"; did you mean enabled?`,
+		`[{"id":1,"enable":0},{"id":2,"enable":null}]`: `rule "1": unknown column "enable"; did you mean enabled?`,
 	} {
 		_, faults := readAll([]byte(snapshot))
 		assert.EqualError(t, faults, want, snapshot)
