@@ -45,8 +45,10 @@ func (l *rulesLoader) showHeld() {
 	for _, line := range now.lines {
 		if !slices.Contains(l.reported.lines, line) {
 			isNews = true
-			l.log.Errorf("%s", line)
 			l.meter.Observe(refusals, 1, l.name)
+			if l.throttle.Once(line) {
+				l.log.Errorf("%s", line)
+			}
 		}
 	}
 	if len(held) == 0 && len(l.reported.reasons) > 0 {

@@ -186,7 +186,7 @@ func TestTenThousandSwapsLeaveHeapAndMetricsBounded(t *testing.T) {
 	refusalsLogged := 0
 	swap := func(from, to int) uint64 {
 		for i := from; i < to; i++ {
-			f.rules <- fmt.Sprintf(`[{"id": "r%d"}, {"id": "bad", "filter": "this.n >"}]`, i)
+			f.rules <- fmt.Sprintf(`[{"id": "r%d", "target_topic": "out.{{ this.n }}"}, {"id": "bad", "filter": "this.n >"}]`, i-1)
 			load(f.rules, fmt.Sprintf(rows, i))
 			values := make([]string, 20)
 			for j := range values {
@@ -194,7 +194,7 @@ func TestTenThousandSwapsLeaveHeapAndMetricsBounded(t *testing.T) {
 			}
 			f.apply("in", values...)
 		}
-		refusalsLogged += len(f.log.With("Refused"))
+		refusalsLogged += len(f.log.With("Holding"))
 		f.log.Clear()
 		var stats runtime.MemStats
 		runtime.GC()
@@ -206,7 +206,7 @@ func TestTenThousandSwapsLeaveHeapAndMetricsBounded(t *testing.T) {
 	require.Equal(t, 1, refusalsLogged)
 
 	f.Close()
-	require.Less(t, len(f.series), 2*telemetry.MaxSeries+20)
+	require.Less(t, len(f.series), 3*telemetry.MaxSeries+20, "three metrics have a series for each rule")
 	require.EqualValues(t, 5000, f.series["sluice_snapshot_refusals_total{rules}"])
 	var results int64
 	for _, flow := range f.View().Flows {
