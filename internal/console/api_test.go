@@ -46,7 +46,10 @@ func newFixture() *fixture {
 }
 
 func withRules(t testing.TB, rows string) *fixture {
-	config := liverules.Config{Rules: liverules.Document{Inline: []byte(rows)}, Secrets: map[string]string{"pepper": secret}}
+	return withConfig(t, liverules.Config{Rules: liverules.Document{Inline: []byte(rows)}, Secrets: map[string]string{"pepper": secret}})
+}
+
+func withConfig(t testing.TB, config liverules.Config) *fixture {
 	register := func(*liverules.Processor) (func(), error) { return func() {}, nil }
 	s, err := liverules.Start(config, register, &fakes.Log{}, nil)
 	require.NoError(t, err)
@@ -113,6 +116,16 @@ func TestATryRunsAmongTheLiveRulesAndCountsNothing(t *testing.T) {
 	assert.Equal(t, []string{"a", "b"}, emitters(try{Rule: []byte(`{"id": "b", "stop": true}`), Replaces: "b"}))
 	assert.Equal(t, []string{"b"}, emitters(try{Rule: []byte(`{"id": "b"}`), Replaces: "b", Alone: true}))
 	assert.Empty(t, f.processors[0].View().Topics)
+}
+
+func TestATryFollowsTheProcessorsIsolation(t *testing.T) {
+	live := liverules.Document{Inline: []byte(`[{"id": "b"}, {"id": "c", "filter": "matched"}]`)}
+	f := withConfig(t, liverules.Config{Rules: live, Isolation: rules.IsolateRule})
+	o := f.try(t, try{Rule: []byte(`{"id": "a", "filter": "this.n > 1"}`), Value: new(`{"n": "text"}`)})
+	assert.Nil(t, o.Failure)
+	assert.Len(t, o.Failures, 1)
+	assert.Len(t, o.Results, 1)
+	assert.Equal(t, []rules.Verdict{rules.Failed, rules.Matched, rules.Withheld}, convert(o.Steps, func(s rules.Step) rules.Verdict { return s.Verdict }))
 }
 
 func TestATryIsBoundedBothWays(t *testing.T) {

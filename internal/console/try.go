@@ -39,10 +39,12 @@ type header struct {
 	Value *string `json:"value"`
 }
 
-// outcome has a Refusal if the rule does not compile, a Failure if the record fails, and else any Results.
+// outcome has a Refusal if the rule does not compile, a Failure if the record fails, and else any Results,
+// with the Failures of isolated rules.
 type outcome struct {
 	Refusal     *refusal     `json:"refusal"`
 	Failure     *shownFault  `json:"failure"`
+	Failures    []shownFault `json:"failures"`
 	Steps       []rules.Step `json:"steps"`
 	MoreSteps   int          `json:"moreSteps"`
 	Results     []result     `json:"results"`
@@ -104,25 +106,32 @@ func (t *try) source() *record.Entry {
 func outcomeOf(e rules.Explanation, err error) outcome {
 	steps, results := fewSteps(e.Steps), e.Results[:min(len(e.Results), maxResults)]
 	o := outcome{
-		Refusal: refusalOf(err),
-		Steps:   steps, MoreSteps: len(e.Steps) - len(steps),
+		Refusal:  refusalOf(err),
+		Failures: convert(e.Failures[:min(len(e.Failures), maxResults)], showDetailed),
+		Steps:    steps, MoreSteps: len(e.Steps) - len(steps),
 		Results: convert(results, resultOf), MoreResults: len(e.Results) - len(results),
 	}
 	if e.Err != nil {
-		failure := show(e.Err)
-		failure.Cause = cmp.Or(e.Err.Detail, e.Err.Cause) // the record is the visitor's own
-		o.Failure = &failure
+		o.Failure = new(showDetailed(e.Err))
 	}
 	return o
 }
 
+// showDetailed may quote the record, which is the visitor's own.
+func showDetailed(err *rules.Error) shownFault {
+	failure := show(err)
+	failure.Cause = cmp.Or(err.Detail, err.Cause)
+	return failure
+}
+
 // fewSteps keeps the rules that did something, and the others while there is room.
 func fewSteps(steps []rules.Step) []rules.Step {
-	kept := []rules.Step{}
+	kept, anyFailed := []rules.Step{}, false
 	for _, step := range steps {
-		acted := step.Verdict == rules.Matched || step.Verdict == rules.Dropped
-		if len(kept) < maxSteps/2 || acted && len(kept) < maxSteps || step.Verdict == rules.Failed {
-			kept = append(kept, step)
+		acted := step.Verdict == rules.Matched || step.Verdict == rules.Dropped || step.Verdict == rules.Failed
+		firstFailure := step.Verdict == rules.Failed && !anyFailed
+		if len(kept) < maxSteps/2 || acted && len(kept) < maxSteps || firstFailure {
+			kept, anyFailed = append(kept, step), anyFailed || firstFailure
 		}
 	}
 	return kept

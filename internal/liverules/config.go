@@ -56,6 +56,8 @@ type State struct {
 	Tables rules.Tables
 	Open   bool // the rules and every table have loaded
 
+	Isolation rules.Isolation // set by Config.Load, for a command that applies the rules itself
+
 	replaced chan struct{} // closed once there is a newer state
 }
 
@@ -99,7 +101,7 @@ func (c Config) documents() []namedDocument {
 // leaves the cache alone, and passes over a document that has neither rows nor a source. Beside the state, it gives
 // one error for each document that is refused, and that of the rules is a rules.Errors.
 func (c Config) Load(ctx context.Context) (*State, []error) {
-	state := &State{Tables: rules.Tables{}}
+	state := &State{Tables: rules.Tables{}, Isolation: c.Isolation}
 	var errs []error
 	for i, document := range c.documents() {
 		if document.Open == nil && document.Inline == nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/record"
@@ -199,7 +200,7 @@ func (b *simBroker) countWrites() {
 	for _, partition := range b.sim.partitions {
 		for _, first := range b.sim.firstAppearances(partition) {
 			b.sim.counts[duplicate]-- // Every committed write was counted above.
-			if first.value == dead {
+			if strings.HasPrefix(first.value, dead) {
 				b.sim.counts[deadLetter]++
 			}
 		}

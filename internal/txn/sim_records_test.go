@@ -106,6 +106,9 @@ func (s *simulation) resultsOf(entry *record.Entry) (results []Result) {
 	f := s.records[record.PartitionOf(entry)][indexOf(entry)].fate
 	for i, value := range f.values() {
 		results = append(results, Result{Entry: record.Entry{Topic: "out", Value: []byte(value)}, Original: entry, Output: s.outputs[min(i, 1)]})
+		if s.owners != nil {
+			results[i].Owner = &s.owners[i]
+		}
 	}
 	switch {
 	case s.mended:
@@ -131,11 +134,26 @@ type outcome struct {
 
 const dead = "dead"
 
+// owedOf gives what a record is owed. Only a letter that was made with it has its Backfill.
+func (s *simulation) owedOf(entries []*record.Entry) map[*record.Entry]record.Owed {
+	if !s.replays {
+		return nil
+	}
+	owed := map[*record.Entry]record.Owed{}
+	for _, entry := range entries {
+		owed[entry] = record.Owed{Rules: []string{"a", "b", "c"}, Backfill: true}
+	}
+	return owed
+}
+
+func deadOwing(owed record.Owed) string { return fmt.Sprint(dead, owed.Rules, owed.Backfill) }
+
 func (o outcome) String() string { return fmt.Sprint(o.index, o.value) }
 
 func outcomeOf(r Result) outcome {
 	if r.DeadLetter && bytes.Equal(r.Entry.Value, r.Original.Value) {
-		return outcome{indexOf(r.Original), dead}
+		letter, _ := record.ReadDeadLetter(&r.Entry)
+		return outcome{indexOf(r.Original), deadOwing(letter.Owed)}
 	}
 	return outcome{indexOf(r.Original), string(r.Entry.Value)}
 }
@@ -145,8 +163,11 @@ func (s *simulation) due(partition record.Partition, n int) (outcomes []outcome)
 	for i, r := range s.records[partition][:n] {
 		switch {
 		case len(s.outputs) == 0:
+		case r.fate.fails() && s.hasDeadLetters() && s.owners != nil:
+			letter := deadOwing(record.Owed{Rules: []string{"b"}, Backfill: s.replays})
+			outcomes = append(outcomes, outcome{i, "a"}, outcome{i, "c"}, outcome{i, letter})
 		case r.fate.fails() && s.hasDeadLetters():
-			outcomes = append(outcomes, outcome{i, dead})
+			outcomes = append(outcomes, outcome{i, deadOwing(record.Owed{})})
 		default:
 			for _, value := range r.fate.values() {
 				outcomes = append(outcomes, outcome{i, value})

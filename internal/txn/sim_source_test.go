@@ -78,7 +78,7 @@ func (r *simReader) take(partition record.Partition, limit int) Chunk {
 	}
 	r.next[partition] = end
 	r.notef("%s reads %d to %d of %s", r.session.name, from, end-1, partition)
-	return Chunk{Partition: partition, Entries: entries, Behind: r.rng.IntN(3) == 0, After: func(n int) record.Position {
+	return Chunk{Partition: partition, Entries: entries, Owed: r.owedOf(entries), Behind: r.rng.IntN(3) == 0, After: func(n int) record.Position {
 		if n == len(entries) {
 			return r.positionAt(end)
 		}

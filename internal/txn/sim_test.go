@@ -80,6 +80,8 @@ type simulation struct {
 	records    map[record.Partition][]simRecord
 	outputs    []fakeOutput // that stage their results
 	pausable   bool
+	owners     []record.Owner // of the results a, b and c, where each rule answers for itself
+	replays    bool           // the chunks say what each record is owed
 
 	// mu guards the fields below, and all the fakes. Their own methods expect it to be held, and those that a
 	// coordinator calls take it.
@@ -106,6 +108,9 @@ func newSimulation(t *testing.T, v variant, seed uint64, counts map[event]int) *
 	s.outputs = [][]fakeOutput{{{false}, {false}}, {{false}, {false}}, {{true}, {true}}, {{true}, {false}}}[s.rng.IntN(4)]
 	if s.rng.IntN(2) == 0 && v.stock {
 		s.outputs = nil
+	}
+	if seed%2 == 1 {
+		s.owners, s.replays = ownersOf("a", "b", "c"), seed%4 == 3
 	}
 	s.makeRecords()
 	return s

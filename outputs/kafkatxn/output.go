@@ -22,7 +22,7 @@ func spec() *service.ConfigSpec {
 		Summary("Writes records to Kafka topics in transactions.").
 		Description(`Behind a ` + "`kafka_txn`" + ` input, or a poll with ` + "`cursor.commit_with`" + `, the results of a source record commit once, together with each other and with its position. Behind any other input, each batch is a transaction, and is acknowledged after its commit.
 
-A source record fails when a processor flags one of its results, or its topic refuses one. Then none of its results is written, and the record goes to ` + "`dead_letter_topic`" + `.`)
+A source record fails when a processor flags one of its results, or its topic refuses one. Then none of its results is written, and the record goes to ` + "`dead_letter_topic`" + `. Under ` + "`isolation: rule`" + `, the results of the other rules are written beside that letter.`)
 }
 
 func fields() []*service.ConfigField {

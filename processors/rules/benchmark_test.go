@@ -22,6 +22,8 @@ func BenchmarkProcess(b *testing.B) {
 	for _, job := range []struct{ name, config string }{
 		{"passthrough", `inline: [{id: copy, target_topic: out}]`},
 		{"events", events},
+		{"isolated", events + "isolation: rule"},
+		{"one_rule_fails", events + "  - {id: bad, filter: this.type > 1}\nisolation: rule"},
 		{"failing", `inline: [{id: bad, filter: this.type > 1}]`},
 	} {
 		for _, packed := range []bool{true, false} {

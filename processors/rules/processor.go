@@ -20,6 +20,7 @@ func spec() *service.ConfigSpec {
 Every rule that matches a record emits a result, with `+"`@rule_id`, `@rules_version` and the rule's `@target_topic` and `@kafka_key`"+`.
 A record that no rule matches is dropped. If a rule fails on a record, none of its results is emitted: the original goes on, flagged
 with an error that names the rule, the column and the cause. A record that already has an error passes untouched.
+With `+"`isolation: rule`"+`, the rules that do not depend on the failed one still emit theirs.
 No stock output of the stream takes a flagged record, unless the config routes it there for its error.
 
 Until the rules and every table have loaded, batches wait unacknowledged. A snapshot that is malformed, holds a bad rule or holds no

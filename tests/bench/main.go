@@ -35,7 +35,7 @@ type part struct {
 var parts = []part{
 	{"main", mainPart}, {"ceiling", ceilingPart}, {"jobs", jobsPart}, {"shapes", shapesPart}, {"poll", pollPart}, {"try", tryPart},
 	{"scale", scalePart}, {"cores", coresPart}, {"latency", latencyPart}, {"recovery", recoveryPart}, {"blocked", blockedPart},
-	{"console", consolePart},
+	{"console", consolePart}, {"isolation", isolationPart},
 }
 
 func partNames() (names []string) {

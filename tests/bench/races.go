@@ -72,3 +72,26 @@ func scalePart(l *lab) error {
 	sluice, first := l.configured("Sluice", w.Config()), fmt.Sprint(n, " records")
 	return l.tabulate(throughputColumns, l.row(race{job: w, n: n}, sluice, first, ""), l.row(race{job: w, n: 10 * n}, sluice, fmt.Sprint(10*n, " records"), first))
 }
+
+// isolationPart is the main workload under each isolation, and then beside a rule that fails on every record.
+func isolationPart(l *lab) error {
+	isolated := workload.Events
+	isolated.Isolated = true
+	var rows []row
+	for _, way := range []struct {
+		name   string
+		change func(workload.Config) workload.Config
+	}{{"packed: ", func(c workload.Config) workload.Config { return c }}, {"unpacked: ", workload.Config.Unpacked}} {
+		add := func(name string, w workload.Workload, against string) {
+			sluice, r := l.configured(name, way.change(w.Config())), race{job: w, n: *records, window: *window}
+			if *profile != "" {
+				sluice = profiled(sluice, way.name+name, r.window)
+			}
+			rows = append(rows, l.row(r, sluice, way.name+name, against))
+		}
+		add("by record", workload.Events, "")
+		add("by rule", isolated, way.name+"by record")
+		add("one rule fails", workload.OneRuleFails(), way.name+"by record")
+	}
+	return l.tabulate(throughputColumns, rows...)
+}

@@ -26,6 +26,9 @@ func (w Workload) Config() Config {
 	if w.Tables != nil {
 		rules["tables"] = w.Tables
 	}
+	if w.Isolated {
+		rules["isolation"] = "rule"
+	}
 	brokers := []string{"${BROKERS}"}
 	return Config{
 		Input:      Fields{"seed_brokers": brokers, "topics": Prefixed("${IN}", w.Feed.Topics), "consumer_group": "${GROUP}", "instance_id": "replica-${REPLICA}"},

@@ -3,6 +3,7 @@ package workload
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -158,6 +159,17 @@ func Sized(size int) Workload {
 			value = fmt.Appendf(value, `{"sku":"B%06d","shelf":"%s","cents":%d},`, r.IntN(1e6), oneOf(r, "art", "toys", "maps"), r.IntN(1e4))
 		}
 		return fmt.Appendf(value[:len(value)-1], `],"count":%d}`, i%97)
+	}
+	return w
+}
+
+// OneRuleFails is Events under `isolation: rule`, with one more rule that fails on every record.
+func OneRuleFails() Workload {
+	w := Events
+	w.Name, w.Isolated = "one rule fails", true
+	w.Rules = append(slices.Clone(w.Rules), Rule{ID: "broken", Filter: "this.type > 1", TargetTopic: "${OUT}alerts"})
+	w.Results = func(i int) []Result {
+		return append(Events.Results(i), Result{DeadLetters, "", newEvent(i).json})
 	}
 	return w
 }

@@ -23,6 +23,7 @@ type Workload struct {
 	Feed     Feed
 	Rules    []Rule
 	Tables   map[string]Table
+	Isolated bool   // the rules run under `isolation: rule`
 	Bloblang string // the same rules as a YAML list of stock processors
 	Targets  []string
 	Results  func(i int) []Result // those for one topic in the order of their emission

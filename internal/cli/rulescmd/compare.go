@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/rules"
 )
 
 // effect is what new rules do to one rule's part in a record.
@@ -15,8 +16,8 @@ const (
 	changes  effect = "change"  // the rule makes other results of it
 	appears  effect = "appear"  // the rule makes results of it, and made none
 	vanishes effect = "vanish"  // the rule made results of it, and makes none
-	fails    effect = "fail"    // the record fails, and did not
-	recovers effect = "recover" // the record failed, and does not
+	fails    effect = "fail"    // the record or an isolated rule fails, and did not
+	recovers effect = "recover" // the record or an isolated rule failed, and does not
 )
 
 var effects = []effect{changes, appears, vanishes, fails, recovers}
@@ -62,21 +63,34 @@ func (c *comparison) add(s sample, before, after outcome) {
 			c.Effects[e]++
 		}
 	}
+	failsBoth := before.err != nil && after.err != nil
+	for _, err := range after.failures {
+		if before.fails(err.Rule) {
+			failsBoth = true
+		} else {
+			note(err.Rule, fails, func() []difference { return []difference{{Field: "error", After: err.Detailed()}} })
+		}
+	}
+	for _, err := range before.failures {
+		if after.err == nil && !after.fails(err.Rule) && !slices.Contains(after.withheld, err.Rule) {
+			note(err.Rule, recovers, func() []difference { return recovery(err, byRule(after.results)[err.Rule]) })
+		}
+	}
+	if failsBoth {
+		c.FailBoth++
+	}
 	switch {
 	case before.err != nil && after.err != nil:
-		c.FailBoth++
 	case after.err != nil:
 		note(after.err.Rule, fails, func() []difference { return []difference{{Field: "error", After: after.err.Detailed()}} })
 	case before.err != nil:
-		note(before.err.Rule, recovers, func() []difference {
-			return append([]difference{{Field: "error", Before: before.err.Detailed()}}, compareResults(nil, after.results)...)
-		})
+		note(before.err.Rule, recovers, func() []difference { return recovery(before.err, after.results) })
 	case !slices.EqualFunc(before.results, after.results, sameResult): // a rule that is only renamed changes nothing
 		old, now := byRule(before.results), byRule(after.results)
 		either := maps.Clone(old)
 		maps.Copy(either, now)
 		for rule := range either {
-			if e, differs := effectOn(old[rule], now[rule]); differs {
+			if e, differs := effectOn(old[rule], now[rule]); differs && !before.fails(rule) && !after.fails(rule) {
 				note(rule, e, func() []difference { return compareResults(old[rule], now[rule]) })
 			}
 		}
@@ -84,6 +98,10 @@ func (c *comparison) add(s sample, before, after outcome) {
 	if len(seen) > 0 {
 		c.Differ++
 	}
+}
+
+func recovery(was *rules.Error, results []record.Record) []difference {
+	return append([]difference{{Field: "error", Before: was.Detailed()}}, compareResults(nil, results)...)
 }
 
 func (c *comparison) note(s sample, rule string, e effect, describe func() []difference) {

@@ -1,6 +1,8 @@
 package rulescmd
 
 import (
+	"slices"
+
 	"github.com/sluice/sluice/internal/liverules"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/rules"
@@ -9,8 +11,14 @@ import (
 
 // outcome is a record's results, or why it failed.
 type outcome struct {
-	results []record.Record
-	err     *rules.Error
+	results  []record.Record
+	err      *rules.Error
+	failures []*rules.Error // of the rules that failed alone, under `isolation: rule`
+	withheld []string       // the rules that depend on those
+}
+
+func (o outcome) fails(rule string) bool {
+	return o.err != nil && o.err.Rule == rule || slices.ContainsFunc(o.failures, func(err *rules.Error) bool { return err.Rule == rule })
 }
 
 // runner applies rules as the processor does.
@@ -21,7 +29,7 @@ type runner struct {
 }
 
 func newRunner(loaded *liverules.State) *runner {
-	return &runner{rules: loaded.Rules.NewRunner(), input: rules.Input{Tables: loaded.Tables}}
+	return &runner{rules: loaded.Rules.NewRunner(), input: rules.Input{Tables: loaded.Tables, Isolation: loaded.Isolation}}
 }
 
 // run gives an outcome that lasts until the next call.
@@ -31,8 +39,12 @@ func (r *runner) run(s sample) outcome {
 	}
 	r.input.Record = record.From(s.entry)
 	r.results = r.rules.Apply(r.results[:0], &r.input)
-	if len(r.results) > 0 && r.results[0].Err != nil {
-		return outcome{err: fault.From(r.results[0].Err)}
+	var o outcome
+	o.results, o.failures, o.err = rules.Sort(r.results)
+	for _, failed := range r.results[:len(o.failures)] {
+		o.withheld = append(o.withheld, slices.Collect(failed.Owner.Withheld())[1:]...)
 	}
-	return outcome{results: r.results}
+	slices.Sort(o.withheld)
+	o.withheld = slices.Compact(o.withheld)
+	return o
 }

@@ -42,15 +42,18 @@ func (s *story) tell(sample sample) {
 		s.printf("  it became a dead letter because: %s", sample.failure)
 	}
 
-	explanation := s.loaded.Rules.Explain(&rules.Input{Record: record.From(entry), Tables: s.loaded.Tables})
+	explanation := s.loaded.Rules.Explain(&rules.Input{Record: record.From(entry), Tables: s.loaded.Tables, Isolation: s.loaded.Isolation})
 	for _, step := range explanation.Steps {
 		s.tellStep(step)
 	}
 	switch {
 	case explanation.Err != nil:
 		s.failed++
-		for line := range strings.SplitSeq("=> FAILED: "+explanation.Err.Render(), "\n") {
-			s.printf("  %s", line)
+		s.tellFailure("FAILED", explanation.Err)
+	case len(explanation.Failures) > 0:
+		s.failed++
+		for _, err := range explanation.Failures {
+			s.tellFailure("FAILED ALONE", err)
 		}
 	case len(explanation.Results) == 0:
 		s.dropped++
@@ -62,10 +65,17 @@ func (s *story) tell(sample sample) {
 	}
 }
 
+func (s *story) tellFailure(title string, err *rules.Error) {
+	for line := range strings.SplitSeq("=> "+title+": "+err.Render(), "\n") {
+		s.printf("  %s", line)
+	}
+}
+
 var verdicts = map[rules.Verdict]string{
 	rules.Filtered:   "the filter is false",
 	rules.Dropped:    "matched, and the transform gave drop()",
 	rules.Empty:      "explode gave no element",
+	rules.Withheld:   "withheld, since it depends on a rule that failed",
 	rules.NotReached: "not reached, since an earlier rule stopped or failed",
 }
 

@@ -17,14 +17,39 @@ func appendOutcome(dst []byte, o outcome) []byte {
 		}
 		dst = appendResult(dst, &o.results[i])
 	}
-	if o.err == nil {
+	err := o.err
+	if len(o.failures) > 0 { // A script that looks only at error must not take the record for a good one.
+		err = o.failures[0]
+	}
+	if err == nil {
 		return append(dst, "],\"error\":null}\n"...)
 	}
-	dst = appendString(append(dst, `],"error":`...), o.err.Detailed())
-	if o.err.Rule != "" {
-		dst = appendString(append(dst, `,"error_rule":`...), o.err.Rule)
+	dst = appendString(append(dst, `],"error":`...), err.Detailed())
+	if err.Rule != "" {
+		dst = appendString(append(dst, `,"error_rule":`...), err.Rule)
+	}
+	if len(o.failures) > 0 {
+		dst = appendIsolated(dst, o)
 	}
 	return append(dst, "}\n"...)
+}
+
+func appendIsolated(dst []byte, o outcome) []byte {
+	dst = append(dst, `,"failed":{`...)
+	for i, err := range o.failures {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendString(append(appendString(dst, err.Rule), ':'), err.Detailed())
+	}
+	dst = append(dst, `},"withheld":[`...)
+	for i, rule := range o.withheld {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendString(dst, rule)
+	}
+	return append(dst, ']')
 }
 
 func appendResult(dst []byte, result *record.Record) []byte {

@@ -6,7 +6,7 @@ import { count, plural } from "./format.js";
 import { highlight, pretty } from "./highlight.js";
 import { card, check, empty, fault, refusal, tag, targetName } from "./parts.js";
 
-const tones = { matched: "good", failed: "bad", dropped: "warn" };
+const tones = { matched: "good", failed: "bad", dropped: "warn", withheld: "warn" };
 
 export function outcomeCard() {
   const { outcome, error } = draft;
@@ -16,10 +16,11 @@ export function outcomeCard() {
       h("code", "secret"), " gives a stand-in, so keyed hashes differ from the real ones.")));
 }
 
-export function summary({ refusal, failure, results, moreResults }) {
+export function summary({ refusal, failure, failures, results, moreResults }) {
   const [tone, text] =
     refusal ? ["bad", "The rule would be refused"]
     : failure ? ["bad", "The record would fail"]
+    : failures.length ? ["bad", `${plural(failures.length, "rule")} would fail; the others give ${plural(results.length + moreResults, "result")}`]
     : results.length ? ["good", plural(results.length + moreResults, "result")]
     : ["idle", "No result: the record would be dropped"];
   return h(`p.verdict.${tone}`, { role: "status" }, text);
@@ -28,6 +29,7 @@ export function summary({ refusal, failure, results, moreResults }) {
 const details = (o) => [
   o.refusal && refusal(o.refusal),
   o.failure && fault(o.failure),
+  o.failures.map((f) => fault(f)),
   o.results.map(result),
   o.moreResults > 0 && h("p.hint", `And ${count(o.moreResults)} more.`),
   !o.refusal && !o.moreSteps && !o.steps.some(isEdited) && h("p.hint.part", "The rule's source_topic does not match the record's topic."),

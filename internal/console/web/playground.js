@@ -18,7 +18,7 @@ export function playgroundView() {
 }
 
 function ruleCard() {
-  const wrong = new Set([...(draft.outcome?.refusal?.faults ?? []), draft.outcome?.failure].filter((f) => f?.rule === draft.rule.id).map((f) => f.column));
+  const wrong = new Set([...(draft.outcome?.refusal?.faults ?? []), draft.outcome?.failure, ...(draft.outcome?.failures ?? [])].filter((f) => f?.rule === draft.rule.id).map((f) => f.column));
   const column = (name, placeholder, lines) => field(draft.rule, name, { placeholder, lines, wrong: wrong.has(name) });
   const rare = ["explode", "vars", "target_headers"];
   return card("Rule", ruleChooser(), h("div.fields",
