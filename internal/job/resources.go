@@ -97,7 +97,7 @@ func (r *Rules) Load(ctx context.Context, rows []byte) (*liverules.State, []erro
 	if err := r.Check(needed...); err != nil {
 		return nil, []error{err}
 	}
-	return config.Load(ctx)
+	return r.withHistory(config).Load(ctx)
 }
 
 // withSource has a document's source run by itself, with only the resources that it needs.
@@ -124,7 +124,8 @@ func (r *Rules) Offline() liverules.Config {
 		if HasUnset(string(document.Inline)) {
 			document.Inline = nil
 		}
-		return liverules.Document{Inline: document.Inline, Key: document.Key}
+		document.Open = nil
+		return document
 	}
 	config := r.settings.WithoutSecrets()
 	config.Rules, config.Tables = offline(config.Rules), maps.Clone(config.Tables)

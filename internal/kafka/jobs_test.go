@@ -10,8 +10,8 @@ import (
 
 // Were they to change, a job that has lost its position would take that for a first start.
 func TestTheEntriesOfTheJobsTopicKeepTheirFormat(t *testing.T) {
-	assert.Equal(t, "group/etl/started/events", startedKey(groupJob("etl", ""), "events"))
-	assert.Equal(t, "group/a%2Fb%40c@c1/started/events", startedKey(groupJob("a/b@c", "c1"), "events"))
+	assert.Equal(t, "group/etl/started/events", startedKey(groupJob("etl", "c1", "c1"), "events"))
+	assert.Equal(t, "group/a%2Fb%40c@c1/started/events", startedKey(groupJob("a/b@c", "c1", "c2"), "events"))
 	assert.Equal(t, "cursor/orders/started/sluice.cursors", startedKey(cursorJob("orders"), DefaultCursorTopic))
 	for stored, entry := range map[string]started{
 		`{"version":1,"topic_id":"ab000000000000000000000000000001"}`: startedIn([16]byte{0: 0xab, 15: 1}),

@@ -78,6 +78,9 @@ func (b *Batch) Version() string {
 	return b.state.Rules.Version()
 }
 
+// Sequence gives a number that rises with each change of the processor's rules.
+func (b *Batch) Sequence() uint64 { return b.state.sequence }
+
 // Ready says whether records of these topics have no reason to Wait.
 func (b *Batch) Ready(topics iter.Seq[string]) bool {
 	for topic := range topics {

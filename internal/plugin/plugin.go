@@ -74,7 +74,7 @@ func RegisterInput(d Declaration[Input]) {
 		}
 		return host.Coordinate("", func(output *kafka.Output) txn.Config {
 			consumer := settings.Consumer
-			consumer.Output = output
+			consumer.Output, consumer.JobsWarning = output, &host.runtime.jobsWarning
 			return txn.Config{Job: consumer.Group, Source: consumer, Sink: consumer.Sink(), Limits: settings.Limits, Log: consumer.Log, Meter: consumer.Meter}
 		}), nil
 	})

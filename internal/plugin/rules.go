@@ -57,6 +57,10 @@ func rulesFields(rows func(name string) *service.ConfigField) []*service.ConfigF
 			service.NewInputField("source").Description("Any input. Each of its messages is the whole table: a JSON array of rows.").Optional(),
 			rows("inline").Description("The rows themselves, in place of `source`.").Optional(),
 			service.NewStringField("key").Description("The column that `lookup` finds a row by. A table in which it repeats is refused."),
+			service.NewDurationField("shrink_wait").
+				Description("A snapshot that has lost more than half of the rows is held until the table has regained its size, or has stayed unchanged for this long. `0s` holds none.").
+				Default("1m"),
+			service.NewIntField("min_rows").Description("A snapshot with fewer rows is never accepted.").Default(0),
 		).Description("Reference rows by the table's name, for `lookup`. They load as the rules do, behind the same gate.").
 			Default(map[string]any{}),
 		secretField("secrets", "map").
@@ -69,8 +73,8 @@ func rulesFields(rows func(name string) *service.ConfigField) []*service.ConfigF
 		}).Description("What happens when a rule fails on a record, or one of its results is refused.").
 			Default(string(rules.IsolateRecord)),
 		service.NewStringField("cache").
-			Description("A cache resource for the last good snapshots. They are used at start if no good one arrives in " +
-				liverules.CacheAfter.String() + ". Processors that share a cache, unless they are replicas, need different labels.").
+			Description("A cache resource for the last good snapshots. They are used at start if the source fails, or stays silent for " +
+				liverules.SilentFor.String() + ". Processors that share a cache, unless they are replicas, need different labels.").
 			Default(""),
 		service.NewDurationField("timeout").
 			Description("How long the gate holds a batch before its records fail. Unset, as long as it takes.").
@@ -91,6 +95,13 @@ func readRules(f *Fields) Rules {
 		table := readDocument(f, conf, "tables."+name)
 		if table.Key, _ = conf.FieldString("key"); table.Key == "" {
 			f.Check("tables."+name, errors.New("key must name the column that rows are looked up by"))
+		}
+		var waitErr, rowsErr error
+		table.ShrinkWait, waitErr = conf.FieldDuration("shrink_wait")
+		table.MinRows, rowsErr = conf.FieldInt("min_rows")
+		f.Check("tables."+name, cmp.Or(waitErr, rowsErr))
+		if table.ShrinkWait < 0 || table.MinRows < 0 {
+			f.Check("tables."+name, errors.New("shrink_wait and min_rows cannot be negative"))
 		}
 		r.Tables[name] = table
 	}
@@ -119,7 +130,7 @@ func readDocument(f *Fields, conf *service.ParsedConfig, table string) (document
 			if err != nil {
 				return nil, err
 			}
-			return &inputSource{read: input.ReadBatch, close: input.Close}, nil
+			return &inputSource{read: input.ReadBatch, close: input.Close, resource: resourceNamed(conf, "source")}, nil
 		}
 	}
 	if table != "" {
@@ -140,7 +151,7 @@ func StartRules(conf *service.ParsedConfig, res *service.Resources) (*liverules.
 		return nil, err
 	}
 	guardLateOutputs(res)
-	settings.Ledger = h.ledger()
+	settings.Ledger, settings.OpenJournal, settings.Observer = h.ledger(), h.journal(), h.stream.Observer
 	withCache := func(document liverules.Document, name string) liverules.Document {
 		if settings.Cache != "" && document.Open != nil && err == nil {
 			// The file cache makes a path of the key. No label can be "-".
@@ -148,14 +159,22 @@ func StartRules(conf *service.ParsedConfig, res *service.Resources) (*liverules.
 		}
 		return document
 	}
-	settings.Rules = withCache(settings.Rules, "rules")
+	settings.Rules = withCache(h.withPoll(settings.Rules, "source"), "rules")
 	for name, table := range settings.Tables {
-		settings.Tables[name] = withCache(table, "table."+name)
+		settings.Tables[name] = withCache(h.withPoll(table, "tables", name, "source"), "table."+name)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cache: %w", err)
 	}
 	return liverules.Start(settings.Config, func(p *liverules.Processor) (func(), error) { return h.listRules(p, settings.Cache) }, res.Logger(), NewMeter(res))
+}
+
+// resourceNamed gives the label of the resource that the input at a field stands for, and "" for any other input.
+func resourceNamed(conf *service.ParsedConfig, field string) string {
+	var input struct{ Resource string }
+	value, _ := conf.FieldAny(field)
+	_ = decodeFields(value, &input) // The input has been built, so it is sound.
+	return input.Resource
 }
 
 // HideFailures lists the stock processors that do not pass on the errors of those inside them.

@@ -20,7 +20,13 @@ type inputSource struct {
 	close  func(context.Context) error
 	unread service.MessageBatch
 	ack    service.AckFunc // of the batch that unread is left of
+
+	resource string // the label of the input resource that it reads, if it does
+	poll     liverules.Poll
 }
+
+// Poll implements liverules.Polled.
+func (s *inputSource) Poll() liverules.Poll { return s.poll }
 
 // Next acks a batch only when it is asked for more. So a command that reads one snapshot commits and deletes nothing.
 func (s *inputSource) Next(ctx context.Context) (_ []byte, err error) {

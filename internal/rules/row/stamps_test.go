@@ -6,10 +6,23 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/sluice/sluice/internal/rules/fault"
 )
 
+func readAll(snapshot []byte) (rules []Rule, faults fault.List) {
+	rows, malformed := Read(snapshot)
+	if malformed != nil {
+		return nil, fault.List{malformed}
+	}
+	for _, row := range rows {
+		rules, faults = append(rules, row.Rule), append(faults, row.Faults...)
+	}
+	return rules, faults
+}
+
 func readWith(column, cell string) ([]Rule, error) {
-	rules, faults := Read(fmt.Appendf(nil, `[{%q:%s,"id":1}]`, column, cell))
+	rules, faults := readAll(fmt.Appendf(nil, `[{%q:%s,"id":1}]`, column, cell))
 	if len(faults) > 0 {
 		return nil, faults
 	}
