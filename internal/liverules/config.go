@@ -64,6 +64,8 @@ type State struct {
 	Open   bool             // the rules and every table have loaded
 	Held   []history.Change // the changes that the rules' source has, and that are not in force
 
+	Isolation rules.Isolation // set by Config.Load, for a command that applies the rules itself
+
 	sequence uint64        // rises with each change of Rules
 	replaced chan struct{} // closed once there is a newer state
 }
