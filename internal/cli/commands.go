@@ -13,6 +13,7 @@ import (
 // Commands lists what Sluice adds to the stock Benthos commands.
 func Commands() []*cli.Command {
 	return []*cli.Command{
+		replaycmd.BackfillCommand(),
 		cursorcmd.Command(),
 		democmd.Command(),
 		doctorcmd.Command(schema),

@@ -67,18 +67,20 @@ func (c *Component) ResourceConfig() (string, error) {
 	return configWith(map[string]any{c.Kind.resourcesField(): []*yaml.Node{c.node}}, c)
 }
 
-// ConfigWithInput gives the job's config with another input, which has no fields, in place of its own. The processors
-// of the job's input come first in its pipeline.
+// ConfigWithInput gives the job's config with another input, which has no fields, in place of its own. Each processor
+// keeps its path, by which the history of its rules is found.
 func (j *Job) ConfigWithInput(name string) (string, error) {
-	processors := slices.Concat(j.Input.Children, j.Processors)
-	var nodes []*yaml.Node
-	for _, c := range processors {
-		nodes = append(nodes, c.node)
+	nodes := func(components []*Component) (all []*yaml.Node) {
+		for _, c := range components {
+			all = append(all, c.node)
+		}
+		return all
 	}
 	return configWith(map[string]any{
-		"input": map[string]any{name: map[string]any{}}, "pipeline": map[string]any{"processors": nodes}, "output": j.Output.node,
+		"input":    map[string]any{name: map[string]any{}, "processors": nodes(j.Input.Children)},
+		"pipeline": map[string]any{"processors": nodes(j.Processors)}, "output": j.Output.node,
 		"http": map[string]any{"enabled": false}, "metrics": map[string]any{"type": "none"},
-	}, append(processors, j.Output)...)
+	}, slices.Concat(j.Input.Children, j.Processors, []*Component{j.Output})...)
 }
 
 // Load reads the first snapshot of the processor's rules and of each of its tables. With rows, it takes those for the

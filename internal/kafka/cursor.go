@@ -113,6 +113,11 @@ func (c Cursor) ensureTopic(ctx context.Context, client *kgo.Client) (Metadata, 
 // Move stores a cursor once no poller runs, and gives what was stored before. It commits as a poller does, as the member
 // of the group that holds the cursor, so one that starts meanwhile cannot write over it.
 func (c Cursor) Move(ctx context.Context, output *Output, cursor []byte) (before []byte, err error) {
+	return c.Change(ctx, output, func([]byte) ([]byte, error) { return cursor, nil })
+}
+
+// Change is Move to a cursor that is made of the stored one, which is nil if there is none. It may call change again.
+func (c Cursor) Change(ctx context.Context, output *Output, change func(stored []byte) ([]byte, error)) (before []byte, err error) {
 	c.InstanceID = "" // Under a replica's own name, it would push that replica out.
 	sink := c.PollSink(output, output.Log, nil)
 	sink.moving = true
@@ -123,7 +128,14 @@ func (c Cursor) Move(ctx context.Context, output *Output, cursor []byte) (before
 	var was *record.Position
 	var lastErr error
 	_, err = backoff.Retry(ctx, func() (struct{}, error) { // A new topic or group takes a moment to be known.
-		err := sink.move(ctx, cursor, func(stored record.Position) { was = cmp.Or(was, &stored) })
+		err := sink.move(ctx, func(stored record.Position) ([]byte, error) {
+			cursor, err := change(stored.Cursor)
+			if err != nil {
+				return nil, txn.Fatalf("%w", err)
+			}
+			was = cmp.Or(was, &stored)
+			return cursor, nil
+		})
 		if _, fatal := errors.AsType[txn.Fatal](err); fatal || errors.Is(err, errInUse) {
 			return struct{}{}, backoff.Permanent(err)
 		}
@@ -144,8 +156,8 @@ func (c Cursor) Move(ctx context.Context, output *Output, cursor []byte) (before
 	return nil, err
 }
 
-// move commits a cursor in a session of its own. It first calls held with what is stored.
-func (s *CursorSink) move(ctx context.Context, cursor []byte, held func(record.Position)) error {
+// move commits a cursor in a session of its own. Change makes it of what is stored.
+func (s *CursorSink) move(ctx context.Context, change func(stored record.Position) ([]byte, error)) error {
 	session, err := s.Open(ctx)
 	if err != nil {
 		return err
@@ -155,7 +167,10 @@ func (s *CursorSink) move(ctx context.Context, cursor []byte, held func(record.P
 	if !owned {
 		return errInUse
 	}
-	held(stored)
+	cursor, err := change(stored)
+	if err != nil {
+		return err
+	}
 	return session.Commit(ctx, record.Positions{{}: {Cursor: cursor}})
 }
 

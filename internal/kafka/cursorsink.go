@@ -16,6 +16,9 @@ import (
 // owns that partition. The sessions of the others own nothing: they stand by.
 type CursorSink struct {
 	Cursor
+	// BeforeCommit, if set, may veto a commit. By then every result has its place in its topic.
+	BeforeCommit func(context.Context) error
+
 	group      *group
 	writer     *writer
 	memory     *memory
@@ -24,20 +27,16 @@ type CursorSink struct {
 }
 
 // Sink gives the sink that commits the cursor with the results for output, for a job that reads those topics.
-func (c Cursor) Sink(output *Output, reads func(topic string) bool, log telemetry.Logger, meter *telemetry.Meter) txn.Sink {
-	return c.newSink(output, reads, log, meter)
-}
-
-// PollSink is Sink for a poll, which reads no topic and may have to step aside.
-func (c Cursor) PollSink(output *Output, log telemetry.Logger, meter *telemetry.Meter) *CursorSink {
-	return c.newSink(output, ReadsNothing, log, meter)
-}
-
-func (c Cursor) newSink(output *Output, reads func(topic string) bool, log telemetry.Logger, meter *telemetry.Meter) *CursorSink {
+func (c Cursor) Sink(output *Output, reads func(topic string) bool, log telemetry.Logger, meter *telemetry.Meter) *CursorSink {
 	return &CursorSink{
 		Cursor: c, group: newGroup(output.Connection, c.Group(), c.InstanceID, log, kgo.ConsumeTopics(c.Topic)),
 		writer: newWriter(output, func(topic string) bool { return topic == c.Topic || reads(topic) }, meter), memory: c.newMemory(output, log),
 	}
+}
+
+// PollSink is Sink for a poll, which reads no topic.
+func (c Cursor) PollSink(output *Output, log telemetry.Logger, meter *telemetry.Meter) *CursorSink {
+	return c.Sink(output, ReadsNothing, log, meter)
 }
 
 // Close implements txn.Sink.
@@ -134,6 +133,11 @@ func (s *cursorSession) Commit(ctx context.Context, positions record.Positions) 
 		return err
 	}
 	err := s.producer.commit(ctx, func(ctx context.Context) error {
+		if s.sink.BeforeCommit != nil {
+			if err := s.sink.BeforeCommit(ctx); err != nil {
+				return err
+			}
+		}
 		fence := record.Position{Offset: stored[0].Entry.Offset + 1, LeaderEpoch: -1, TopicID: s.topicID}
 		return s.producer.addOffsets(ctx, s.member, record.Positions{{Topic: s.sink.Topic}: fence})
 	})

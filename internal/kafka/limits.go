@@ -28,11 +28,12 @@ type limits struct {
 	guessed         bool          // maxBytes is a guess, since the topic's settings are hidden
 	letters         squeezedSizes // set for dead letters, to which maxBytes applies after compression
 	compacted       bool
+	policyHidden    bool          // It is not known whether the topic is compacted.
 	maxAge, maxLead time.Duration // how far a timestamp may lie before and after now; 0 is any distance
 }
 
 func (o *Output) limitsOf(topic Topic) limits {
-	l := limits{maxBytes: topic.Settings.Number("max.message.bytes"), compacted: topic.Compacted()}
+	l := limits{maxBytes: topic.Settings.Number("max.message.bytes"), compacted: topic.Compacted(), policyHidden: topic.policyHidden()}
 	if l.maxBytes == 0 {
 		l.maxBytes, l.guessed = o.guess(topic.Name), true
 	}

@@ -60,6 +60,8 @@ func (t Topic) Missing() bool { return errors.Is(t.Err, kerr.UnknownTopicOrParti
 // Compacted says whether the topic is known to keep only the last record of each key.
 func (t Topic) Compacted() bool { return strings.Contains(t.Settings["cleanup.policy"], "compact") }
 
+func (t Topic) policyHidden() bool { return t.Settings["cleanup.policy"] == "" }
+
 // Denies says whether the topic's ACLs are known to forbid an operation.
 func (t Topic) Denies(operation kadm.ACLOperation) bool {
 	return errors.Is(t.Err, kerr.TopicAuthorizationFailed) || len(t.allowed) > 0 && !slices.Contains(t.allowed, operation)

@@ -65,6 +65,8 @@ type partitionLog struct {
 	kadm.PartitionDetail
 	topicID    kadm.TopicID
 	start, end int64
+	// everyOffset has a fetch give aborted records and the markers of transactions too.
+	everyOffset bool
 }
 
 func (p *Peeker) log(ctx context.Context, topic string, partition int32) (partitionLog, error) {
@@ -91,7 +93,7 @@ func (p *Peeker) logs(ctx context.Context, topic string) ([]partitionLog, error)
 	var logs []partitionLog
 	for _, partition := range topics[topic].Partitions.Sorted() {
 		id := partition.Partition
-		logs = append(logs, partitionLog{partition, topics[topic].ID, starts[topic][id].Offset, ends[topic][id].Offset})
+		logs = append(logs, partitionLog{PartitionDetail: partition, topicID: topics[topic].ID, start: starts[topic][id].Offset, end: ends[topic][id].Offset})
 	}
 	return logs, nil
 }
@@ -152,6 +154,9 @@ func (p *Peeker) fetch(ctx context.Context, log partitionLog, from int64) (_ []*
 		return nil, 0, cmp.Or(kerr.ErrorForCode(response.ErrorCode), error(kerr.UnknownTopicOrPartition))
 	}
 	options := kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: log.Topic, Partition: log.Partition}
+	if log.everyOffset {
+		options.IsolationLevel, options.KeepControlRecords = kgo.ReadUncommitted(), true
+	}
 	fetched, next := kgo.ProcessFetchPartition(options, &response.Topics[0].Partitions[0], newFetchBudget(), nil)
 	if errors.Is(fetched.Err, errOverBudget) { // Aborted records have used it up, and next is past them.
 		fetched.Err = nil

@@ -57,6 +57,9 @@ func setVariables(globs []string) error {
 }
 
 // Logger gives the log of a command, which shows only warnings and errors.
-func Logger(c *cli.Context) *slog.Logger {
-	return slog.New(slog.NewTextHandler(redact.Writer(c.App.ErrWriter), &slog.HandlerOptions{Level: slog.LevelWarn}))
+func Logger(c *cli.Context) *slog.Logger { return LoggerAt(c, slog.LevelWarn) }
+
+// LoggerAt is Logger with another level, which may change.
+func LoggerAt(c *cli.Context, level slog.Leveler) *slog.Logger {
+	return slog.New(slog.NewTextHandler(redact.Writer(c.App.ErrWriter), &slog.HandlerOptions{Level: level}))
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
 	"github.com/sluice/sluice/internal/cli/cmdutil"
@@ -26,7 +25,7 @@ func setReplay(c *cli.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(c.Context, c.Duration("timeout"))
 	defer cancel()
-	if err := replaycmd.SetPosition(ctx, j, c.String("cursor-topic"), to == cursor.Latest, service.NewLoggerFromSlog(cmdutil.Logger(c))); err != nil {
+	if err := replaycmd.SetPosition(ctx, c, j, to == cursor.Latest); err != nil {
 		return err
 	}
 	fmt.Fprintf(c.App.Writer, "The next replay takes %s.\n", outcome)

@@ -2,68 +2,90 @@ package replaycmd
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
 
 	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/record"
-	"github.com/sluice/sluice/internal/txn"
 )
 
-// letters is a txn.Reader of a replay's extents, one after another.
-type letters struct {
-	replay  *replay
-	extents []kafka.Extent // none while another replay holds the cursor
-	at      position
-	extent  kafka.Extent
-	fetched []*record.Entry
-	after   int64 // the offset that follows fetched
+// letter is one of the job's dead letters, with its place.
+type letter struct {
+	record.DeadLetter
+	entry *record.Entry
+	in    kafka.Extent
 }
 
-func (l *letters) Read(ctx context.Context, limit int) (txn.Chunk, error) {
-	if len(l.fetched) == 0 {
-		if err := l.fetch(ctx); err != nil {
-			return txn.Chunk{}, err
-		}
-	}
-	taken := l.fetched[:min(limit, len(l.fetched))]
-	l.fetched = l.fetched[len(taken):]
+func (l letter) isSince(millis int64) bool { return millis == 0 || l.entry.Timestamp.UnixMilli() >= millis }
 
-	var originals []*record.Entry
-	var places []int // of each original's letter in taken
-	for i, entry := range taken {
-		if letter, err := record.ReadDeadLetter(entry); err == nil && l.replay.owns(letter) {
-			originals, places = append(originals, letter.Original), append(places, i)
-		}
-	}
-	before, extent, next := l.at, l.extent, l.after
-	if len(l.fetched) > 0 {
-		next = l.fetched[0].Offset
-	}
-	end := before.movedTo(extent, next, len(originals), len(taken)-len(originals))
-	l.at = end
-	return txn.Chunk{Entries: originals, Behind: end.left(l.extents) > 0, After: func(n int) record.Position {
-		if n == len(originals) {
-			return record.Position{Cursor: end.bytes()}
-		}
-		return record.Position{Cursor: before.movedTo(extent, taken[places[n]].Offset, n, places[n]-n).bytes()}
-	}}, nil
+// recordID tells one record from all others. Polled rows have no offset, and a recreated topic repeats its offsets.
+type recordID struct {
+	partition    record.Partition
+	offset, time int64
+	key, value   uint64
 }
 
-func (l *letters) fetch(ctx context.Context) (err error) {
-	for _, l.extent = range l.extents {
-		if from := l.at.next(l.extent); from < l.extent.End {
-			l.fetched, l.after, err = l.replay.peeker.Next(ctx, l.extent, from)
-			return err
+var idSeed = maphash.MakeSeed()
+
+func idOf(e *record.Entry) recordID {
+	return recordID{record.PartitionOf(e), e.Offset, e.Timestamp.UnixMilli(), maphash.Bytes(idSeed, e.Key), maphash.Bytes(idSeed, e.Value)}
+}
+
+// owner is the job whose letters are meant.
+type owner struct {
+	name  string                  // as its dead letters give it
+	reads func(topic string) bool // The topic is "" for a poll.
+}
+
+var errForeign = errors.New("it is no dead letter of this job")
+
+// read gives errForeign for a record that is not the job's to take. Any other error says why its letter cannot be
+// replayed now.
+func (o owner) read(e *record.Entry, in kafka.Extent) (letter, error) {
+	name, isLetter := record.JobOfLetter(e)
+	if !isLetter || name != "" && name != o.name { // Another job shares the topic.
+		return letter{}, errForeign
+	}
+	read, err := record.ReadDeadLetter(e)
+	switch {
+	case err != nil:
+		return letter{}, fmt.Errorf("it cannot be read: %w", err)
+	case o.reads(read.Original.Topic):
+		return letter{read, e, in}, nil
+	case name == "":
+		return letter{}, errForeign
+	}
+	return letter{}, fmt.Errorf("it is from topic %q, which the config does not read", read.Original.Topic)
+}
+
+// letterExtents gives what the dead-letter topics hold now.
+func (s *setup) letterExtents(ctx context.Context) (all []kafka.Extent, _ error) {
+	for _, topic := range s.letterTopics() {
+		extents, err := s.peeker.Extents(ctx, topic)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, extents...)
+	}
+	return all, nil
+}
+
+// eachLetter shows visit the job's letters in some extents. What it keeps of one holds a whole fetch in memory.
+func (s *setup) eachLetter(ctx context.Context, extents []kafka.Extent, visit func(letter)) error {
+	for _, extent := range extents {
+		for backlog := s.peeker.Backlog(extent); length(backlog.Left) > 0; {
+			entries, _, err := backlog.Next(ctx)
+			if err != nil {
+				return err
+			}
+			for _, e := range entries {
+				if l, err := s.read(e, extent); err == nil {
+					visit(l)
+				}
+			}
+			s.stall.moved()
 		}
 	}
-	<-ctx.Done()
-	return ctx.Err()
+	return nil
 }
-
-func (l *letters) Committed(positions record.Positions) {
-	if committed, moved := positions[record.Partition{}]; moved {
-		at, _ := parsePosition(committed.Cursor) // Read has made it.
-		l.replay.reached(at)
-	}
-}
-
-func (l *letters) Close() {}

@@ -2,6 +2,7 @@ package replaycmd
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -9,70 +10,84 @@ import (
 	"github.com/sluice/sluice/internal/kafka"
 )
 
-const formatVersion = 1
+// formatVersion 1 had Next, and two counts that nothing needs any more.
+const formatVersion = 2
 
-// position is how far a job's dead letters have been replayed. It is a stored format. It lives in the cursor topic
-// because a group's offsets expire after a week without members, and the letters would then be replayed again.
+// position is all that a job's replays and backfills have done. It is a stored format. They share it so that they
+// exclude each other, and each sees all that the other has committed. It lives in the cursor topic because a group's
+// offsets expire after a week without members, and the letters would then be replayed again.
 type position struct {
-	Version int              `json:"version"`
-	Next    map[string]int64 `json:"next"`    // by "topic:partition:topic id", so a recreated topic starts afresh
-	Taken   int64            `json:"taken"`   // letters, over all replays
-	Skipped int64            `json:"skipped"` // records that were not this job's dead letters
+	Version int `json:"version"`
+	// Next is the first letter that no replay has taken. It goes by "topic:partition:topic id", so a recreated topic starts afresh.
+	Next    map[string]int64 `json:"next"`
+	Replays replays          `json:"replays,omitempty"`
+	Again   *retake          `json:"again,omitempty"` // set while a replay with --again is unfinished
+	// Rewound holds the letters that were there at `cursor set --replay earliest`, until a replay has taken them all.
+	Rewound   offsets   `json:"rewound,omitempty"`
+	Backfills backfills `json:"backfills,omitempty"`
 }
 
-func parsePosition(stored []byte) (position, error) {
-	p := position{Version: formatVersion, Next: map[string]int64{}}
+func newPosition() *position {
+	return &position{Version: formatVersion, Next: map[string]int64{}, Backfills: backfills{}}
+}
+
+func parsePosition(stored []byte) (*position, error) {
+	p := newPosition()
 	if stored == nil {
 		return p, nil
 	}
-	if err := json.Unmarshal(stored, &p); err != nil {
-		return p, fmt.Errorf("the stored position of the replay is damaged: %w", err)
+	err := json.Unmarshal(stored, p) // A later format may give other types to the fields, and the version is still read.
+	switch {
+	case p.Version > formatVersion:
+		return nil, fmt.Errorf("the position of the replay is stored in format %d, by a later release of Sluice", p.Version)
+	case err != nil:
+		return nil, fmt.Errorf("%w: %w", errDamaged, err)
+	case p.Next == nil || p.Backfills == nil:
+		return nil, errDamaged
 	}
-	if p.Version != formatVersion {
-		return p, fmt.Errorf("the position of the replay is stored in format %d, by a later release of Sluice", p.Version)
-	}
+	p.Version = formatVersion
+	p.Replays.restoreRules()
 	return p, nil
 }
 
-func (p position) bytes() []byte {
+var errDamaged = errors.New("the stored position of the replay is damaged")
+
+func (p *position) bytes() []byte {
 	stored, _ := json.Marshal(p)
 	return stored
 }
 
-func keyOf(e kafka.Extent) string { return fmt.Sprintf("%s:%d:%s", e.Topic, e.Partition, e.TopicID) }
+func partitionKey(e kafka.Extent) string { return fmt.Sprintf("%s:%d:", e.Topic, e.Partition) }
 
-// topicIDIn gives the topic id in a key, and false if the key is of another partition than e.
-func topicIDIn(key string, e kafka.Extent) (string, bool) {
-	return strings.CutPrefix(key, fmt.Sprintf("%s:%d:", e.Topic, e.Partition))
-}
-
-func (p position) next(e kafka.Extent) int64 {
-	// A broker that is too old to know topic ids gives zeros, which do not tell one topic from another.
-	next, unknown := max(p.Next[keyOf(e)], e.Start), strings.Repeat("0", len(e.TopicID))
+// next gives the first offset in an extent of dead letters that no replay has taken.
+func (p *position) next(e kafka.Extent) int64 {
+	next, prefix := e.Start, partitionKey(e)
 	for key, offset := range p.Next {
-		if id, ok := topicIDIn(key, e); ok && (id == unknown || e.TopicID == unknown) && offset <= e.End {
+		// Without topic ids, an offset past the end is all that shows a recreated topic.
+		if id, ok := strings.CutPrefix(key, prefix); ok && e.MayBeOf(id) && (id == e.TopicID || offset <= e.End) {
 			next = max(next, offset)
 		}
 	}
 	return next
 }
 
-func (p position) movedTo(e kafka.Extent, next int64, taken, skipped int) position {
-	p.Next = maps.Clone(p.Next)
-	maps.DeleteFunc(p.Next, func(key string, _ int64) bool {
-		_, superseded := topicIDIn(key, e)
-		return superseded
-	})
-	p.Next[keyOf(e)] = next
-	p.Taken += int64(taken)
-	p.Skipped += int64(skipped)
-	return p
+// moveTo says that all letters before the end of an extent are taken.
+func (p *position) moveTo(e kafka.Extent) {
+	prefix := partitionKey(e)
+	maps.DeleteFunc(p.Next, func(key string, _ int64) bool { return strings.HasPrefix(key, prefix) })
+	p.Next[prefix+e.TopicID] = e.End
 }
 
-// left counts offsets, some of which are transaction markers.
-func (p position) left(extents []kafka.Extent) (offsets int64) {
-	for _, e := range extents {
-		offsets += max(0, e.End-p.next(e))
+// split gives the parts of the dead-letter topics that replays have taken, and those that wait for one.
+func (p *position) split(letters []kafka.Extent) (taken, waiting []kafka.Extent) {
+	for _, e := range letters {
+		next := min(p.next(e), e.End)
+		if e.Start < next {
+			taken = append(taken, e.Between(e.Start, next))
+		}
+		if next < e.End {
+			waiting = append(waiting, e.Between(next, e.End))
+		}
 	}
-	return offsets
+	return taken, waiting
 }

@@ -3,168 +3,166 @@ package replaycmd
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
-	"sync"
-	"time"
 
-	"github.com/sluice/sluice/internal/job"
 	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/record"
-	"github.com/sluice/sluice/internal/telemetry"
-	"github.com/sluice/sluice/internal/txn"
 )
 
-// replay takes a job's dead letters that were there when it began, and that no earlier replay has taken. It is the
-// source of a coordinator, and gives each letter as the record that it was made of.
+// selection is what the flags of a replay ask for. The zero value is everything.
+type selection struct {
+	Rule  string `json:"rule,omitempty"`
+	Since int64  `json:"since,omitempty"` // in milliseconds
+}
+
+// retake is how far a replay with --again has come, so that the same command goes on and doubles nothing twice.
+type retake struct {
+	selection
+	Letters offsets `json:"letters"` // that had been taken at its first run
+	Done    offsets `json:"done"`
+}
+
+// letterScan shows visit the job's letters in some extents.
+type letterScan func(ctx context.Context, extents []kafka.Extent, visit func(letter)) error
+
+// replay is the work of taking a job's dead letters, each as the record that it was made of.
 type replay struct {
-	name    string                  // of the job, as its dead letters give it
-	reads   func(topic string) bool // says whether the job reads a topic, which is "" for a poll
-	bridges bool                    // the job reads on another cluster than it writes
-	topics  []string                // of the dead letters
-	conn    kafka.Connection        // to their cluster
-	cursor  kafka.Cursor            // keeps the position, on that cluster
-	dryRun  bool
-	timeout time.Duration // how long it may stand still
-	log     telemetry.Logger
+	owner
+	selection
+	again   bool
+	letters []kafka.Extent // as they were when the command began, so that a letter which goes back waits for the next
+	scan    letterScan
 
-	peeker  *kafka.Peeker
-	extents []kafka.Extent
-	done    chan struct{} // closed when the last letter is committed, and never if there was none
-
-	mu      sync.Mutex
-	from    *position // at which this replay first held the cursor
-	at      position
-	summary summary
-	movedAt time.Time // when it began, or last made progress
-	setback error     // the latest since then
+	// These belong to one attempt.
+	at               *position
+	enabled          []string
+	retaken, rewound retaking
+	noting           *manner // of the entry in at.Replays that this attempt has opened
 }
 
-var errAnotherReplay = errors.New("another replay of this job is running")
-
-func newReplay(j *job.Job, cursorTopic string, dryRun bool, log telemetry.Logger) (*replay, error) {
-	if unsafe := j.Unsafe(); len(unsafe) > 0 {
-		return nil, unsafe[0]
-	}
-	r := &replay{dryRun: dryRun, log: log, done: make(chan struct{}), summary: summary{Results: map[string]int64{}, Failed: map[string]int64{}}}
-	for _, output := range j.Outputs {
-		if err := output.Check(); err != nil {
-			return nil, err
-		}
-		if topic := output.Kafka.DeadLetterTopic; topic != "" && !slices.Contains(r.topics, topic) {
-			r.topics, r.conn = append(r.topics, topic), output.Kafka.Connection
-		}
-	}
-	if len(r.topics) == 0 {
-		return nil, fmt.Errorf("%s has no kafka_txn output with a dead_letter_topic, so there is nothing to replay", j.File)
-	}
-	if output := j.UnstagedOutput(); dryRun && output != nil {
-		return nil, fmt.Errorf("%s: a dry run cannot keep this output from writing; try a config without it", output)
-	}
-	err := r.readInput(j.OnlyInput())
-	r.cursor = kafka.Cursor{Topic: cursorTopic, Key: kafka.ReplayPrefix + r.name}
-	return r, err
+// retaking is some letters that had been taken before.
+type retaking struct {
+	letters offsets
+	*generations
 }
 
-// readInput sets which letters are the job's.
-func (r *replay) readInput(input *job.Input) error {
+func (r retaking) has(in kafka.Extent, offset int64) bool { return r.letters.of(in).has(offset) }
+
+func (r *replay) begin(ctx context.Context, at *position, rules inForce) (todo []kafka.Extent, err error) {
+	if r.Rule != "" {
+		if _, err := rules.find(r.Rule); err != nil {
+			return nil, refusal{err}
+		}
+	}
+	r.at, r.enabled, r.noting = at, rules.enabled(), nil
+	taken, waiting := at.split(r.letters)
+	if r.rewound, err = r.index(ctx, at.Rewound, 0); err != nil || !r.again {
+		return waiting, err
+	}
+	if at.Again == nil || at.Again.selection != r.selection {
+		at.Again = &retake{selection: r.selection, Letters: offsets{}.add(taken...), Done: offsets{}}
+	}
+	taken, _ = at.Again.Letters.split(taken...)
+	_, todo = at.Again.Done.split(taken...)
+	r.retaken, err = r.index(ctx, at.Again.Letters, r.Since)
+	return slices.Concat(todo, waiting), err
+}
+
+// index sorts out the generations among some letters that had been taken before.
+func (r *replay) index(ctx context.Context, letters offsets, since int64) (retaking, error) {
+	if len(letters) == 0 {
+		return retaking{}, nil
+	}
+	index := retaking{letters, newGenerations()}
+	return index, r.scan(ctx, r.letters, func(l letter) {
+		switch {
+		case !index.has(l.in, l.entry.Offset):
+			index.addWaiting(l)
+		case l.isSince(since):
+			index.addTaken(l)
+		}
+	})
+}
+
+func (r *replay) take(e *record.Entry, in kafka.Extent) item {
+	l, err := r.read(e, in)
 	switch {
-	case input == nil:
-		return errors.New("a replay needs a config whose input is one kafka_txn or poll, written in place. Behind a stock input, " +
-			"a dead letter holds what the processors had made of the record, and they must not run on it twice")
-	case input.Consumer != nil:
-		r.name, r.reads = input.Consumer.Group, input.Consumer.Includes
-		r.bridges = input.Consumer.AtLeastOnce && input.Consumer.String() != r.conn.String()
-		return input.Check()
-	case input.Label == "":
-		return fmt.Errorf("%s: give it a label, under which a replay keeps its position", input)
-	}
-	r.name, r.reads = input.Label, func(topic string) bool { return topic == "" }
-	return nil
-}
-
-// owns keeps a replay from the letters of a job that shares the topic: this one may have written their results.
-func (r *replay) owns(letter record.DeadLetter) bool {
-	return r.reads(letter.Original.Topic) && (letter.Job == r.name || letter.Job == "")
-}
-
-// findLetters looks at the stored position and at the dead-letter topics.
-func (r *replay) findLetters(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, r.timeout)
-	defer cancel()
-	defer func() {
-		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			err = fmt.Errorf("the dead letters were not found in %s: Kafka does not answer, or a transaction on their topic stays open. --timeout waits longer: %w", r.timeout, err)
-		}
-	}()
-	stored, err := r.cursor.Load(ctx, r.conn)
-	if err != nil {
-		return err
-	}
-	if r.at, err = parsePosition(stored); err != nil {
-		return err
-	}
-	for _, topic := range r.topics {
-		extents, err := r.peeker.Extents(ctx, topic)
+	case r.retaken.has(in, e.Offset):
 		if err != nil {
-			return err
+			return item{}
 		}
-		r.extents = append(r.extents, extents...)
+		return r.takeAgain(l)
+	case errors.Is(err, errForeign):
+		return item{fate: foreign}
+	case err != nil:
+		return item{fate: kept, cause: err.Error(), stays: e}
 	}
-	r.summary.Total = r.at.left(r.extents)
-	r.summary.Left = r.summary.Total
-	return nil
+	owed, some := l.Owed, true
+	if r.rewound.has(in, e.Offset) {
+		if owed, some = r.rewound.owedBy(l); !some {
+			return item{}
+		}
+	}
+	if owed, some = r.notBackfilled(l, owed); !some {
+		return item{fate: backfilledBefore}
+	}
+	asked, some := only(owed, r.Rule)
+	if !some || !l.isSince(r.Since) {
+		return item{fate: passedOver, stays: l.owing(owed)}
+	}
+	taken := item{original: l.Original, owed: asked}
+	if rest, some := without(owed, r.Rule); some && r.Rule != "" {
+		taken.stays = l.owing(rest)
+	}
+	return taken
 }
 
-// config gives the settings of the coordinator that replays into output. It rejects the targets that the job would.
-func (r *replay) config(output *kafka.Output) txn.Config {
-	reads := func(topic string) bool { return !r.bridges && r.reads(topic) || topic == r.cursor.Topic }
-	sink := r.cursor.Sink(output, reads, r.log, nil)
-	if r.dryRun {
-		sink = output.ResultSink(reads, true)
+// takeAgain writes nothing back: what it passes over has been taken before.
+func (r *replay) takeAgain(l letter) item {
+	owed, some := r.retaken.owedBy(l)
+	if some {
+		owed, some = r.notBackfilled(l, owed)
 	}
-	return txn.Config{Job: r.name, Source: r, Sink: countingSink{sink, r}, Log: r.log, OnSetback: r.noteSetback}
+	if some {
+		owed, some = only(owed, r.Rule)
+	}
+	if !some {
+		return item{}
+	}
+	return item{original: l.Original, owed: owed, again: true}
 }
 
-// Open implements txn.Source.
-func (r *replay) Open(_ context.Context, from record.Positions) (txn.Reader, error) {
-	stored, held := from[record.Partition{}]
-	if !held {
-		r.log.Warnf("Another replay of this job is running; waiting for it to end")
-		r.noteSetback(errAnotherReplay)
-		return &letters{replay: r}, nil
+func (r *replay) notBackfilled(l letter, owed record.Owed) (_ record.Owed, some bool) {
+	if owed.Backfill {
+		return owed, true
 	}
-	at, err := parsePosition(stored.Cursor)
-	if err != nil {
-		return nil, txn.Fatalf("%w", err)
-	}
-	r.reached(at)
-	return &letters{replay: r, extents: r.extents, at: at}, nil
+	return without(owed, r.at.Backfills.covering(l.Original)...)
 }
 
-func (r *replay) reached(at position) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.from == nil {
-		r.from = &at
-	}
-	wasLeft := r.summary.Left
-	r.at = at
-	r.summary.Taken, r.summary.Skipped, r.summary.Left = at.Taken-r.from.Taken, at.Skipped-r.from.Skipped, at.left(r.extents)
-	if r.summary.Left != wasLeft || errors.Is(r.setback, errAnotherReplay) {
-		r.movedAt, r.setback = time.Now(), nil
-	}
-	if wasLeft > 0 && r.summary.Left == 0 {
-		close(r.done)
-	}
+// owing gives the letter to write back. It keeps its time, by which --since and retention go.
+func (l letter) owing(owed record.Owed) *record.Entry {
+	l.Owed = owed
+	return new(l.Entry(l.entry.Timestamp))
 }
 
-// soFar may be called at any time.
-func (r *replay) soFar() summary {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	s := r.summary
-	s.Results, s.Failed = maps.Clone(s.Results), maps.Clone(s.Failed)
-	return s
+func (r *replay) advance(read kafka.Extent, times span) {
+	how := manner{Rule: r.Rule}
+	if r.retaken.has(read, read.End-1) {
+		how.Again, how.Since = true, r.Since
+		r.at.Again.Done.add(read)
+	} else {
+		r.at.moveTo(read)
+	}
+	if r.noting == nil || *r.noting != how {
+		r.at.Replays.open(how, r.enabled)
+		r.noting = &how
+	}
+	r.at.Replays.note(read, times)
+}
+
+func (r *replay) finish() {
+	if r.again {
+		r.at.Again = nil
+	}
+	r.at.Rewound = nil
 }

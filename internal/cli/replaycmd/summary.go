@@ -6,39 +6,88 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/sluice/sluice/internal/cli/cmdutil"
 )
 
-const shownLines = 10
+const (
+	shownLines  = 10
+	maxCauses   = 1000
+	otherCauses = "other causes"
+)
 
-// summary is what a replay has committed so far, or in a dry run would have.
-type summary struct {
-	Taken, Skipped int64
-	Total, Left    int64            // offsets, as a measure of progress
-	Results        map[string]int64 // by topic
-	Failed         map[string]int64 // letters that went back, by cause
+// tally is what a command has committed so far, or in a dry run would have.
+type tally struct {
+	mu          sync.Mutex
+	total, left int64 // offsets, as a measure of progress
+	fates       [fates]int64
+	results     map[string]int64          // by target
+	causes      map[fate]map[string]int64 // of the fates that left a letter
+	stayed      int64                     // letters that went back with rules that the flags did not ask for
+
+	again, againResults int64 // of letters that an earlier replay had taken
 }
 
-func (r *replay) printSummary(w io.Writer, finished bool) {
-	s, from := r.soFar(), strings.Join(r.topics, ", ")
-	var failed int64
-	for _, n := range s.Failed {
-		failed += n
+func newTally() *tally {
+	return &tally{results: map[string]int64{}, causes: map[fate]map[string]int64{failed: {}, kept: {}}}
+}
+
+func (t *tally) begin(left int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.total, t.left = max(t.total, left), left
+}
+
+func (t *tally) add(items []*item, results map[string]int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for target, n := range results {
+		t.results[target] += n
 	}
-	switch {
-	case s.Taken == 0 && finished:
-		fmt.Fprintf(w, "No dead letters to replay in %s.\n", from)
-	case r.dryRun:
-		fmt.Fprintf(w, "Dry run, nothing was written. Of %d dead letters in %s, %d would pass and %d would fail again.\n", s.Taken, from, s.Taken-failed, failed)
-	default:
-		fmt.Fprintf(w, "Replayed %d dead letters from %s: %d passed, %d failed again and went back.\n", s.Taken, from, s.Taken-failed, failed)
+	for _, it := range items {
+		t.left -= length(it.read)
+		t.fates[it.fate]++
+		if causes, cause := t.causes[it.fate], it.cause; causes != nil {
+			if causes[cause] == 0 && len(causes) >= maxCauses {
+				cause = otherCauses
+			}
+			causes[cause]++
+		}
+		if it.stays != nil && (it.original != nil || it.fate == passedOver) {
+			t.stayed++
+		}
+		if it.again {
+			t.again++
+			t.againResults += it.results
+		}
 	}
-	printCounts(w, "Results", s.Results)
-	printCounts(w, "Failures", s.Failed)
-	if s.Skipped > 0 {
-		fmt.Fprintf(w, "\nPassed over %d records that are not dead letters of this job's sources.\n", s.Skipped)
+}
+
+// taken is the sum of the counts that a summary begins with.
+func (t *tally) taken() int64 {
+	return t.fates[delivered] + t.fates[dropped] + t.fates[failed] + t.fates[kept] + t.fates[superseded] + t.fates[backfilledBefore]
+}
+
+func (t *tally) printProgress(w io.Writer, unit string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.total > 0 {
+		fmt.Fprintf(w, "%3d%%  %d %s\n", 100*(t.total-t.left)/t.total, t.taken(), unit)
+	}
+}
+
+// printDetails is for a caller that holds the lock.
+func (t *tally) printDetails(w io.Writer) {
+	printCounts(w, "Results", t.results)
+	printCounts(w, "Failures", t.causes[failed])
+	printCounts(w, "Kept for a later replay", t.causes[kept])
+}
+
+// printNote prints a line that begins with a count, unless that is zero.
+func printNote(w io.Writer, format string, count int64, more ...any) {
+	if count > 0 {
+		fmt.Fprintf(w, "\n"+format+"\n", append([]any{count}, more...)...)
 	}
 }
 
@@ -54,4 +103,12 @@ func printCounts(w io.Writer, title string, counts map[string]int64) {
 	if more := len(names) - shownLines; more > 0 {
 		fmt.Fprintf(w, "%10s  and %d more\n", "", more)
 	}
+}
+
+// withoutResult names the fate of a record that gave a kafka_txn output nothing. What a stock output takes is not seen here.
+func (s *setup) withoutResult() string {
+	if s.job.UnstagedOutput() != nil {
+		return "dropped by a rule or left to a stock output"
+	}
+	return "dropped by a rule"
 }

@@ -1,0 +1,40 @@
+package job
+
+import "slices"
+
+// This file answers what a replay or a backfill must know before it sends old records through the job's pipeline.
+
+// StreamRules lists the rules processors that the stream's records may pass.
+func (j *Job) StreamRules() (all []*Rules) {
+	for _, c := range filter(j.streamProcessors(), isRules) {
+		if !slices.Contains(all, c.rules) {
+			all = append(all, c.rules)
+		}
+	}
+	return all
+}
+
+func (j *Job) streamProcessors() (all []*Component) {
+	for _, top := range j.stream() {
+		all = append(all, reach(top, ProcessorKind)...)
+	}
+	return all
+}
+
+// harmless are the stock processors, besides the repeatable ones, that change nothing outside the pipeline.
+var harmless = []string{
+	"benchmark", "bounds_check", "branch", "cached", "for_each", "group_by", "group_by_value", "archive", "insert_part", "parallel", "processors",
+	"rate_limit", "resource", "retry", "select_parts", "sleep", "split", "switch", "while", "workflow",
+}
+
+// SideEffect gives the first component through which a record may act outside the transaction, or nil if there is none.
+func (j *Job) SideEffect() *Component {
+	for _, c := range j.streamProcessors() {
+		onlyReads := c.Name == "cache" && slices.Contains([]string{"get", "exists"}, c.text("operator")) ||
+			c.Name == "http" && c.text("verb") == "GET"
+		if !isRules(c) && !onlyReads && !slices.Contains(repeatable, c.Name) && !slices.Contains(harmless, c.Name) {
+			return c
+		}
+	}
+	return j.UnstagedOutput()
+}
