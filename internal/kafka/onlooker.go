@@ -113,3 +113,6 @@ func (o *Onlooker) AwaitStopped(ctx context.Context) (stillStopped func(context.
 
 // StartAt gives the start at the first record of this time or later.
 func StartAt(t time.Time) Start { return Start{at: t} }
+
+// Before says whether a start lies before another in every topic.
+func (s Start) Before(other Start) bool { return !s.latest && (other.latest || s.at.Before(other.at)) }

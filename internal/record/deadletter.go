@@ -104,6 +104,16 @@ func ReadDeadLetter(e *Entry) (DeadLetter, error) {
 	return DeadLetter{original, values[headerError], values[headerRule], values[headerJob], owed}, err
 }
 
+// JobOfLetter gives the job that an entry names, even if it is too damaged to be read as a dead letter.
+func JobOfLetter(e *Entry) string {
+	for _, header := range slices.Backward(e.Headers) {
+		if header.Key == headerJob {
+			return string(header.Value)
+		}
+	}
+	return ""
+}
+
 // cutOwed takes what a letter owes out of a copy of its headers. It looks only after the last headerJob, or a record's own
 // header could choose which rules a replay runs.
 func cutOwed(letter []Header) (rest []Header, _ Owed, err error) {

@@ -12,11 +12,15 @@ import (
 // backfills is what has been backfilled, by rule.
 type backfills map[string]*backfilled
 
+// flags are the bounds of a backfill as they were given.
+type flags struct {
+	From string `json:"from"`
+	To   string `json:"to,omitempty"`
+}
+
 type backfilled struct {
-	// From and To are the flags of the latest backfill, and Range is what they came to at its first run.
-	From  string  `json:"from"`
-	To    string  `json:"to,omitempty"`
-	Range offsets `json:"range"`
+	flags         // of the latest backfill
+	Range offsets `json:"range"` // what they came to at its first run
 
 	Done offsets `json:"done"` // by all backfills of the rule
 	// Times spans the records that were run, under the keys of Done. A letter has no topic id, so only its time tells

@@ -2,9 +2,11 @@ package replaycmd_test
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -34,6 +36,7 @@ func letter(kafka *harness.Kafka, job, origin string, offset int, value string) 
 }
 
 func TestEachLetterOfTheJobIsReplayedOnce(t *testing.T) {
+	t.Parallel()
 	kafka := harness.FakeKafka(t)
 	in, out, dead := kafka.Topic("in", 1), kafka.Topic("out", 1), kafka.Topic("dead", 2)
 	kafka.Send(letter(kafka, "etl", in, 7, `{"ok":true}`), letter(kafka, "etl", in, 8, `{"ok":false}`),
@@ -45,16 +48,62 @@ func TestEachLetterOfTheJobIsReplayedOnce(t *testing.T) {
 		return strings.ReplaceAll(output, kafka.Name+".", "")
 	}
 
-	require.Contains(t, replay("--dry-run"), "Of 2 dead letters in dead, 1 would pass and 1 would fail again.")
+	const counts = "3 dead letters from dead: 1 delivered, 0 dropped by a rule, 1 failed again, 1 kept, 0 superseded."
+	require.Contains(t, replay("--dry-run"), "A replay would take "+counts)
 	require.Empty(t, kafka.Records(out))
 
 	summary := replay()
-	require.Contains(t, summary, fmt.Sprintf("Replayed 2 dead letters from dead: 1 passed, 1 failed again and went back.\n\nResults:\n%10d  out\n", 1))
+	require.Contains(t, summary, fmt.Sprintf("Replayed %s\n\nResults:\n%10d  out\n", counts, 1))
 	require.Contains(t, summary, "not ok")
-	require.Contains(t, summary, "Passed over 3 records")
+	require.Contains(t, summary, `"no-longer-read", which the config does not read`)
+	require.Contains(t, summary, "2 records were passed over")
 
-	require.Contains(t, replay(), "Replayed 1 dead letters from dead: 0 passed, 1 failed again")
+	require.Contains(t, replay(), "Replayed 2 dead letters from dead: 0 delivered, 0 dropped by a rule, 1 failed again, 1 kept")
 	require.Equal(t, []string{`{"at":7,"ok":true}`}, harness.Values(kafka.Records(out)))
+}
+
+func TestALetterThatCannotBeReadStays(t *testing.T) {
+	j := newJob(t)
+	later, damaged := letter(j.Kafka, j.Name, j.in, 0, "later"), letter(j.Kafka, j.Name, j.in, 1, "damaged")
+	later.Headers = slices.DeleteFunc(later.Headers, func(h kgo.RecordHeader) bool { return h.Key == "sluice_job" })
+	later.Headers = append(later.Headers, kgo.RecordHeader{Key: "sluice_job", Value: []byte(j.Name)}, kgo.RecordHeader{Key: "sluice_format", Value: []byte("9")})
+	damaged.Headers = slices.DeleteFunc(damaged.Headers, func(h kgo.RecordHeader) bool { return h.Key == "sluice_offset" })
+	j.Send(later, damaged)
+	j.rules = []rule{j.copyTo("a", j.out)}
+	summary := j.succeed("replay")
+	require.Contains(t, summary, "2 kept")
+	require.Contains(t, summary, "which this release does not know")
+	letters := j.Records(j.dead)
+	require.Equal(t, []string{"later", "damaged", "later", "damaged"}, harness.Values(letters))
+	require.Equal(t, later.Headers, letters[2].Headers)
+	require.Empty(t, j.Records(j.out))
+}
+
+func TestWhatTheFlagsPassOverStaysWithItsTime(t *testing.T) {
+	j := newJob(t)
+	other := j.Topic("other", 1)
+	old, recent := letter(j.Kafka, j.Name, j.in, 0, "old"), letter(j.Kafka, j.Name, j.in, 1, "recent")
+	old.Timestamp = time.Now().Add(-time.Hour)
+	j.Send(old, recent)
+	j.rules = []rule{j.copyTo("a", j.out), j.copyTo("b", other)}
+	since := time.Now().Add(-time.Minute).Format(time.RFC3339)
+
+	require.Contains(t, j.succeed("replay", "--rule", "a", "--since", since), "2 letters stay for a later replay")
+	j.succeed("replay", "--since", since)
+	require.Equal(t, []string{"recent"}, j.values(j.out))
+	require.Equal(t, []string{"recent"}, j.values(other))
+	j.succeed("replay")
+	require.Equal(t, []string{"recent", "old"}, j.values(j.out))
+	require.Equal(t, []string{"recent", "old"}, j.values(other))
+
+	summary := j.succeed("replay", "--again", "--rule", "b")
+	require.Contains(t, summary, "2 of the letters had been taken before, and give 2 results")
+	require.ElementsMatch(t, []string{"recent", "old", "recent", "old"}, j.values(other), "each record has had several letters")
+	require.Len(t, j.values(j.out), 2)
+	require.Contains(t, j.succeed("replay"), "No dead letters")
+
+	require.Contains(t, j.fail("replay", "--rule", "typo"), `no rule "typo"`)
+	require.Contains(t, j.fail("replay", "--since", "yesterday"), "not a time")
 }
 
 func TestTheLettersOfAStockInputAreNotProcessedTwice(t *testing.T) {

@@ -17,7 +17,9 @@ type letter struct {
 	in    kafka.Extent
 }
 
-func (l letter) isSince(millis int64) bool { return millis == 0 || l.entry.Timestamp.UnixMilli() >= millis }
+func (l letter) isSince(millis int64) bool {
+	return millis == 0 || l.entry.Timestamp.UnixMilli() >= millis
+}
 
 // recordID tells one record from all others. Polled rows have no offset, and a recreated topic repeats its offsets.
 type recordID struct {
@@ -43,15 +45,18 @@ var errForeign = errors.New("it is no dead letter of this job")
 // read gives errForeign for a record that is not the job's to take. Any other error says why its letter cannot be
 // replayed now.
 func (o owner) read(e *record.Entry, in kafka.Extent) (letter, error) {
-	name, isLetter := record.JobOfLetter(e)
-	if !isLetter || name != "" && name != o.name { // Another job shares the topic.
+	name := record.JobOfLetter(e)
+	if name != "" && name != o.name { // Another job shares the topic.
 		return letter{}, errForeign
 	}
 	read, err := record.ReadDeadLetter(e)
 	switch {
+	case name == "" && errors.Is(err, record.ErrNoDeadLetter):
+		return letter{}, errForeign
 	case err != nil:
-		return letter{}, fmt.Errorf("it cannot be read: %w", err)
+		return letter{}, err
 	case o.reads(read.Original.Topic):
+		read.Owed = read.ToReplay()
 		return letter{read, e, in}, nil
 	case name == "":
 		return letter{}, errForeign

@@ -8,8 +8,6 @@ import (
 
 // This file computes with the sets of rules that letters owe. A record.Owed cannot be empty, so a flag says that.
 
-func isListed(o record.Owed) bool { return len(o.Rules)+len(o.Swap) > 0 }
-
 func filtered(rules []string, keep func(rule string) bool) []string {
 	return slices.DeleteFunc(slices.Clone(rules), func(rule string) bool { return !keep(rule) })
 }
@@ -17,16 +15,17 @@ func filtered(rules []string, keep func(rule string) bool) []string {
 // minus gives what a owes and b does not.
 func minus(a, b record.Owed) (_ record.Owed, some bool) {
 	notInB := func(rule string) bool { return !b.Includes(rule) }
-	switch {
-	case isListed(a):
-		a.Rules, a.Swap = filtered(a.Rules, notInB), filtered(a.Swap, notInB)
-	case isListed(b):
-		a.Except = sortedUnion(a.Except, slices.Concat(b.Rules, b.Swap))
-		return a, true
-	default:
-		a.Rules, a.Except = filtered(b.Except, a.Includes), nil
+	wasList := a.IsList()
+	if !wasList && !b.IsList() {
+		rest := filtered(b.Except, func(rule string) bool { return a.Includes(rule) && notInB(rule) })
+		return record.Owed{Rules: rest, Backfill: a.Backfill}, len(rest) > 0
 	}
-	return a, isListed(a)
+	a.Rules, a.Swap = filtered(a.Rules, notInB), filtered(a.Swap, notInB)
+	if wasList {
+		return a, a.IsList()
+	}
+	a.Except, a.Others = sortedUnion(a.Except, slices.Concat(b.Rules, b.Swap)), len(a.Rules)+len(a.Swap) > 0
+	return a, true
 }
 
 // without gives what is owed besides some rules.
@@ -47,11 +46,11 @@ func only(o record.Owed, rule string) (_ record.Owed, some bool) {
 
 // union gives what either owes.
 func union(a, b record.Owed) record.Owed {
-	if isListed(a) && isListed(b) {
-		a.Rules = sortedUnion(a.Rules, b.Rules)
-		a.Swap = sortedMinus(sortedUnion(a.Swap, b.Swap), a.Rules)
-		return a
+	both := record.Owed{Rules: sortedUnion(a.Rules, b.Rules), Backfill: a.Backfill, Failed: a.Failed}
+	both.Swap = sortedMinus(sortedUnion(a.Swap, b.Swap), both.Rules)
+	if !a.IsList() || !b.IsList() {
+		both.Except = filtered(sortedUnion(a.Except, b.Except), func(rule string) bool { return !a.Includes(rule) && !b.Includes(rule) })
+		both.Others = len(both.Rules)+len(both.Swap) > 0
 	}
-	except := filtered(sortedUnion(a.Except, b.Except), func(rule string) bool { return !a.Includes(rule) && !b.Includes(rule) })
-	return record.Owed{Except: except, Backfill: a.Backfill}
+	return both
 }

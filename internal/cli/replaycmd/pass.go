@@ -1,6 +1,7 @@
 package replaycmd
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -32,11 +33,12 @@ type pass struct {
 	observe      func(context.Context, []txn.Result, txn.Session, txn.Overwriter) error
 	beforeCommit func(context.Context) error
 
-	runtime *plugin.Runtime
-	ledger  *ledger // of the current attempt
-	done    chan struct{}
-	finished bool // done is closed
-	refused atomic.Pointer[error]
+	runtime     *plugin.Runtime
+	ledger      *ledger // of the current attempt
+	unconfirmed *commit // It has failed, and may have gone through all the same.
+	done        chan struct{}
+	finished    bool // done is closed
+	refused     atomic.Pointer[error]
 }
 
 // run ends once the last item has committed.
@@ -124,6 +126,10 @@ func (p *pass) Open(ctx context.Context, from record.Positions) (txn.Reader, err
 		p.stall.noteSetback(errCursorHeld)
 		return &reader{ledger: p.ledger, ended: true}, nil
 	}
+	if c := p.unconfirmed; c != nil && bytes.Equal(c.position, stored.Cursor) {
+		p.committed(c)
+	}
+	p.unconfirmed = nil
 	at, err := parsePosition(stored.Cursor)
 	if err != nil {
 		return nil, p.refuse(err)
@@ -151,11 +157,11 @@ func (p *pass) refuse(cause error) error {
 	return txn.Fatalf("%w", cause)
 }
 
-func (p *pass) committed(stored []byte, items []*item, results map[string]int64, last bool) {
-	p.stored = stored
-	p.tally.add(items, results)
+func (p *pass) committed(c *commit) {
+	p.stored = c.position
+	p.tally.add(c.items, c.results)
 	p.stall.moved()
-	if last && !p.finished {
+	if c.isLast && !p.finished {
 		p.finished = true
 		close(p.done)
 	}

@@ -21,7 +21,7 @@ type position struct {
 	// Next is the first letter that no replay has taken. It goes by "topic:partition:topic id", so a recreated topic starts afresh.
 	Next    map[string]int64 `json:"next"`
 	Replays replays          `json:"replays,omitempty"`
-	Again   *retake          `json:"again,omitempty"` // set while a replay with --again is unfinished
+	Again   *retake          `json:"again,omitempty"` // the latest replay with --again
 	// Rewound holds the letters that were there at `cursor set --replay earliest`, until a replay has taken them all.
 	Rewound   offsets   `json:"rewound,omitempty"`
 	Backfills backfills `json:"backfills,omitempty"`
@@ -36,13 +36,14 @@ func parsePosition(stored []byte) (*position, error) {
 	if stored == nil {
 		return p, nil
 	}
+	p.Version = 0
 	err := json.Unmarshal(stored, p) // A later format may give other types to the fields, and the version is still read.
 	switch {
 	case p.Version > formatVersion:
 		return nil, fmt.Errorf("the position of the replay is stored in format %d, by a later release of Sluice", p.Version)
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", errDamaged, err)
-	case p.Next == nil || p.Backfills == nil:
+	case p.Version < 1 || p.Next == nil || p.Backfills == nil:
 		return nil, errDamaged
 	}
 	p.Version = formatVersion

@@ -18,8 +18,10 @@ type selection struct {
 // retake is how far a replay with --again has come, so that the same command goes on and doubles nothing twice.
 type retake struct {
 	selection
-	Letters offsets `json:"letters"` // that had been taken at its first run
+	Letters offsets `json:"letters,omitempty"` // that had been taken at its first run
 	Done    offsets `json:"done"`
+	// FinishedBy names the command that finished it, which may not learn that its last commit went through.
+	FinishedBy string `json:"finished_by,omitempty"`
 }
 
 // letterScan shows visit the job's letters in some extents.
@@ -30,6 +32,7 @@ type replay struct {
 	owner
 	selection
 	again   bool
+	run     string         // tells this command from all others
 	letters []kafka.Extent // as they were when the command began, so that a letter which goes back waits for the next
 	scan    letterScan
 
@@ -59,7 +62,7 @@ func (r *replay) begin(ctx context.Context, at *position, rules inForce) (todo [
 	if r.rewound, err = r.index(ctx, at.Rewound, 0); err != nil || !r.again {
 		return waiting, err
 	}
-	if at.Again == nil || at.Again.selection != r.selection {
+	if was := at.Again; was == nil || was.selection != r.selection || was.FinishedBy != "" && was.FinishedBy != r.run {
 		at.Again = &retake{selection: r.selection, Letters: offsets{}.add(taken...), Done: offsets{}}
 	}
 	taken, _ = at.Again.Letters.split(taken...)
@@ -162,7 +165,7 @@ func (r *replay) advance(read kafka.Extent, times span) {
 
 func (r *replay) finish() {
 	if r.again {
-		r.at.Again = nil
+		r.at.Again = &retake{selection: r.selection, FinishedBy: r.run}
 	}
 	r.at.Rewound = nil
 }

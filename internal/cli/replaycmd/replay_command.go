@@ -2,6 +2,7 @@ package replaycmd
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -43,9 +44,9 @@ func runReplay(ctx context.Context, c *cli.Context, s *setup) error {
 	if err != nil {
 		return err
 	}
-	r := replay{owner: s.owner, selection: asked, again: c.Bool("again"), letters: letters, scan: s.eachLetter}
+	r := replay{owner: s.owner, selection: asked, again: c.Bool("again"), run: rand.Text(), letters: letters, scan: s.eachLetter}
 	counts := newTally()
-	if _, waiting := at.split(letters); len(waiting) > 0 || r.again {
+	if _, waiting := at.split(letters); len(waiting) > 0 || r.again || r.Rule != "" {
 		err = s.replay(ctx, r, at.bytes(), counts)
 	}
 	s.printReplay(c.App.Writer, counts, err == nil)
@@ -107,7 +108,7 @@ func (s *setup) printReplay(w io.Writer, t *tally, finished bool) {
 	defer t.mu.Unlock()
 	from := strings.Join(s.letterTopics(), ", ")
 	counts := fmt.Sprintf("%d delivered, %d %s, %d failed again, %d kept, %d superseded",
-		t.fates[delivered], t.fates[dropped], s.withoutResult(), t.fates[failed], t.fates[kept], t.fates[superseded]+t.fates[backfilledBefore])
+		t.fates[delivered], t.fates[dropped], s.withoutResult("dropped by a rule"), t.fates[failed], t.fates[kept], t.fates[superseded]+t.fates[backfilledBefore])
 	switch {
 	case t.taken() == 0 && !finished:
 	case t.taken() == 0:

@@ -82,7 +82,11 @@ func (s *session) account(r *txn.Result) (write bool, _ error) {
 	it := s.ledger.itemOf(r.Original)
 	if r.DeadLetter {
 		l, err := record.ReadDeadLetter(&r.Entry)
-		it.meet(fateOf(l), l.Cause)
+		if r.Kept {
+			it.meet(kept, l.Cause)
+		} else {
+			it.meet(failed, l.Cause)
+		}
 		return true, err
 	}
 	slot, overwrites, err := s.slots.SlotOf(r)
@@ -108,6 +112,14 @@ func (s *session) account(r *txn.Result) (write bool, _ error) {
 // errRulesChanged ends an attempt, since the position says under which rules each letter was taken.
 var errRulesChanged = errors.New("a rule has been added, disabled or deleted")
 
+// commit is what one transaction holds.
+type commit struct {
+	position []byte
+	items    []*item
+	results  map[string]int64 // by target
+	isLast   bool
+}
+
 func (s *session) Commit(ctx context.Context, positions record.Positions) error {
 	if !slices.Equal(s.pass.rulesInForce().enabled(), s.ledger.enabled) {
 		return errRulesChanged
@@ -120,13 +132,14 @@ func (s *session) Commit(ctx context.Context, positions record.Positions) error 
 	if last {
 		s.pass.work.finish()
 	}
-	stored := s.ledger.at.bytes()
+	c := &commit{s.ledger.at.bytes(), items, s.results, last}
 	if !s.pass.onlyLooks {
-		if err := s.Session.Commit(ctx, record.Positions{{}: {Cursor: stored}}); err != nil {
+		if err := s.Session.Commit(ctx, record.Positions{{}: {Cursor: c.position}}); err != nil {
+			s.pass.unconfirmed = c
 			return err
 		}
 	}
-	s.pass.committed(stored, items, s.results, last)
+	s.pass.committed(c)
 	s.ledger.drop(len(items))
 	clear(s.results)
 	return nil

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/sluice/sluice/internal/cli/cmdutil"
 )
@@ -84,6 +85,9 @@ func (t *tally) printDetails(w io.Writer) {
 	printCounts(w, "Kept for a later replay", t.causes[kept])
 }
 
+// timeText spells a time in milliseconds as the flags take it.
+func timeText(millis int64) string { return time.UnixMilli(millis).UTC().Format(time.RFC3339Nano) }
+
 // printNote prints a line that begins with a count, unless that is zero.
 func printNote(w io.Writer, format string, count int64, more ...any) {
 	if count > 0 {
@@ -106,9 +110,9 @@ func printCounts(w io.Writer, title string, counts map[string]int64) {
 }
 
 // withoutResult names the fate of a record that gave a kafka_txn output nothing. What a stock output takes is not seen here.
-func (s *setup) withoutResult() string {
+func (s *setup) withoutResult(name string) string {
 	if s.job.UnstagedOutput() != nil {
-		return "dropped by a rule or left to a stock output"
+		return name + " or left to a stock output"
 	}
-	return "dropped by a rule"
+	return name
 }

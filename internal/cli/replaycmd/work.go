@@ -36,9 +36,9 @@ type item struct {
 	cause   string // of a fate that left a letter
 	results int64
 
-	read kafka.Extent // its offset, and those before it that hold no entry
+	read       kafka.Extent // its offset, and those before it that hold no entry
 	opensFetch bool
-	cost int          // bytes
+	cost       int // bytes
 }
 
 // fate is what became of an item. Where its results had several, the one that is listed last counts.
