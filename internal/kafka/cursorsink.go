@@ -45,6 +45,15 @@ func (s *CursorSink) Close(ctx context.Context) {
 	s.memory.close()
 }
 
+// StandAside implements txn.Sharing.
+func (s *CursorSink) StandAside(ctx context.Context) error {
+	s.group.close(ctx)
+	return nil
+}
+
+// FirstPositions implements txn.Sharing. A cursor's first position is found by the poll.
+func (s *CursorSink) FirstPositions() record.Positions { return nil }
+
 // StepAside hands the cursor to another replica, if there is one. This replica gets it back only once each of the others
 // has stepped aside too, or has left. It is called while the source of a session is open.
 func (s *CursorSink) StepAside(ctx context.Context) {

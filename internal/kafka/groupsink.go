@@ -18,10 +18,11 @@ type groupSink struct {
 	writer *writer
 	memory *memory // nil until the cluster has answered
 
-	started   bool                // the group's first positions are committed
-	first     record.Positions    // those, while they are being committed
-	topicIDs  map[string][16]byte // as the group's client knows them
-	announced string              // what the log last said is being read
+	started        bool                // the group's first positions are committed
+	first          record.Positions    // those, while they are being committed
+	committedFirst record.Positions    // those, if this replica has committed them
+	topicIDs       map[string][16]byte // as the group's client knows them
+	announced      string              // what the log last said is being read
 }
 
 // Sink gives the sink that commits the group's offsets with the results for Output. If that is nil, it takes the first
@@ -53,6 +54,26 @@ func (s *groupSink) Open(ctx context.Context) (session txn.Session, err error) {
 		client.Close()
 	}
 	return session, err
+}
+
+// StandAside implements txn.Sharing.
+func (s *groupSink) StandAside(ctx context.Context) error {
+	s.group.close(ctx)
+	if s.started {
+		return nil
+	}
+	client, err := s.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return s.prepare(ctx, client.Client)
+}
+
+// FirstPositions implements txn.Sharing.
+func (s *groupSink) FirstPositions() (first record.Positions) {
+	first, s.committedFirst = s.committedFirst, nil
+	return first
 }
 
 // prepare does what comes before joining. With no topic to read, the client would wait to join in silence.

@@ -74,7 +74,7 @@ func (c *Consumer) HasRun(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	h, err := c.readHistory(ctx, client.Client, c.newMemory(meta.Cluster), meta)
+	h, err := c.readTraces(ctx, client.Client, c.newMemory(meta.Cluster), meta)
 	return !h.isEmpty(), err
 }
 

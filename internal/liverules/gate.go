@@ -1,9 +1,11 @@
 package liverules
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,12 +15,16 @@ import (
 const (
 	// UnnamedWait is how long a topic that no rule names waits for one: its rule may be in the next snapshot.
 	UnnamedWait = 10 * time.Second
+	// holdEvery is how often topics that no rule names may hold the threads of a pipeline up, where their input cannot
+	// set them aside.
+	holdEvery = time.Minute
 	// maxUnnamed bounds the topics that are remembered. Further ones fail without a wait.
 	maxUnnamed = 10_000
 )
 
 // Wait holds a batch of these topics until the gate is open and the rules name them all. It ends sooner at the config's
 // timeout, when the topics have had their one wait, or with ctx. The rules then in force decide about each record.
+// With no topics, it waits only for the gate.
 func (p *Processor) Wait(ctx context.Context, topics iter.Seq[string]) {
 	if err := p.addUser(); err != nil {
 		p.log.Errorf("Cannot load again for the last batches: %v", err)
@@ -34,7 +40,7 @@ func (p *Processor) Wait(ctx context.Context, topics iter.Seq[string]) {
 		state := p.state.Load()
 		var expired <-chan time.Time
 		if state.Open {
-			left := time.Until(p.unnamedUntil(state.Rules, topics))
+			left := time.Until(p.unnamed.limitHold(p.unnamedUntil(state.Rules, topics)))
 			if left <= 0 {
 				return
 			}
@@ -44,6 +50,13 @@ func (p *Processor) Wait(ctx context.Context, topics iter.Seq[string]) {
 			return
 		}
 	}
+}
+
+// AwaitsRule says whether a topic's records are to wait for a rule that names it. It is for an input that can set them
+// aside meanwhile, so that they hold up no other.
+func (p *Processor) AwaitsRule(topic string) bool {
+	state := p.state.Load()
+	return state.Open && time.Now().Before(p.unnamedUntil(state.Rules, slices.Values([]string{topic})))
 }
 
 // hold waits, and says whether the wait ended because the state was replaced.
@@ -61,16 +74,17 @@ func (p *Processor) hold(ctx context.Context, state *State, expired <-chan time.
 
 // unnamedUntil gives the end of the longest wait among the topics that set does not name.
 func (p *Processor) unnamedUntil(set *rules.Ruleset, topics iter.Seq[string]) (until time.Time) {
-	if p.loaders[0].currentStatus().Final {
+	if p.rules.currentStatus().Final {
 		return until
 	}
+	wait := min(UnnamedWait, cmp.Or(p.config.Timeout, UnnamedWait))
 	for topic := range topics {
 		if set.Names(topic) {
 			continue
 		}
-		deadline, isNew := p.unnamed.deadline(topic)
+		deadline, isNew := p.unnamed.deadline(topic, wait)
 		if isNew {
-			p.log.Warnf("No rule names the topic %q: its records wait up to %s for one, and then fail", topic, UnnamedWait)
+			p.log.Warnf("No rule names the topic %q: its records wait up to %s for one, and then fail", topic, wait)
 		}
 		if deadline.After(until) {
 			until = deadline
@@ -83,9 +97,23 @@ func (p *Processor) unnamedUntil(set *rules.Ruleset, topics iter.Seq[string]) (u
 type unnamedTopics struct {
 	mu        sync.Mutex
 	deadlines map[string]time.Time
+	holdUntil time.Time // the end of the latest wait that has held a thread
 }
 
-func (u *unnamedTopics) deadline(topic string) (_ time.Time, isNew bool) {
+// limitHold has the topics that come one after another share one wait, so that many hold a thread no longer than one.
+func (u *unnamedTopics) limitHold(until time.Time) time.Time {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if time.Now().Before(until) && time.Since(u.holdUntil) >= holdEvery {
+		u.holdUntil = until
+	}
+	if until.After(u.holdUntil) {
+		return u.holdUntil
+	}
+	return until
+}
+
+func (u *unnamedTopics) deadline(topic string, wait time.Duration) (_ time.Time, isNew bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if deadline, known := u.deadlines[topic]; known || len(u.deadlines) >= maxUnnamed {
@@ -94,7 +122,7 @@ func (u *unnamedTopics) deadline(topic string) (_ time.Time, isNew bool) {
 	if u.deadlines == nil {
 		u.deadlines = map[string]time.Time{}
 	}
-	u.deadlines[topic] = time.Now().Add(UnnamedWait)
+	u.deadlines[topic] = time.Now().Add(wait)
 	return u.deadlines[topic], true
 }
 
@@ -102,5 +130,9 @@ func (u *unnamedTopics) deadline(topic string) (_ time.Time, isNew bool) {
 func (u *unnamedTopics) forgetNamed(set *rules.Ruleset) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
+	known := len(u.deadlines)
 	maps.DeleteFunc(u.deadlines, func(topic string, _ time.Time) bool { return set.Names(topic) })
+	if len(u.deadlines) < known { // The wait was worth it, and the next new topic gets its own.
+		u.holdUntil = time.Time{}
+	}
 }

@@ -30,7 +30,7 @@ type coordinatedInput struct {
 // is called with that output, or with nil if it is not known, and need not set what follows from the stream.
 func (h *Host) Coordinate(label string, configure func(*kafka.Output) txn.Config) service.BatchInput {
 	in := &coordinatedInput{Host: h, findOutput: h.bindOutput(label), configure: configure, received: NewTopUp(h.res, "input_received"), watched: make(chan struct{})}
-	in.unlist = h.list(true, func() string {
+	in.unlist = h.list(nil, func() string {
 		if coordinator := in.coordinator.Load(); coordinator != nil {
 			return coordinator.Awaited()
 		}
@@ -50,7 +50,7 @@ func (in *coordinatedInput) Connect(ctx context.Context) error {
 	}
 	in.output = output
 	conf := in.configure(output)
-	conf.AllStaged, conf.Packed = in.stream.AllStaged, in.packs()
+	conf.AllStaged, conf.Packed, conf.Rules = in.stream.AllStaged, in.packs(), in.rulesAhead
 	coordinator := txn.Start(conf)
 	in.coordinator.Store(coordinator)
 	go func() {

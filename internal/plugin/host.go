@@ -9,6 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/sluice/sluice/internal/kafka"
+	"github.com/sluice/sluice/internal/poll"
 	"github.com/sluice/sluice/internal/telemetry"
 )
 
@@ -95,8 +96,9 @@ func (h *Host) failed() error {
 }
 
 // list has the runtime know an input until remove is called. One that has failed is never ready.
-func (h *Host) list(coordinated bool, awaited func() string) (remove func()) {
-	return h.runtime.add(&component{place: h.place, coordinated: coordinated && !h.inProcessor(), awaited: func() string {
+// The poller is nil for one that has a coordinator.
+func (h *Host) list(poller *poll.Poller, awaited func() string) (remove func()) {
+	return h.runtime.add(&component{place: h.place, poller: poller, coordinated: poller == nil && !h.inProcessor(), awaited: func() string {
 		if err := h.failed(); err != nil {
 			return err.Error()
 		}

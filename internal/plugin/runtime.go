@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/liverules"
+	"github.com/sluice/sluice/internal/poll"
 	"github.com/sluice/sluice/internal/rules"
 )
 
@@ -19,6 +20,7 @@ import (
 type Runtime struct {
 	uncheckedForbidden atomic.Bool
 	buildingCache      sync.Mutex
+	jobsWarning        kafka.JobsWarning
 
 	mu         sync.Mutex
 	streams    []Stream
@@ -43,6 +45,10 @@ type Stream struct {
 	Packed      bool   // one message may carry a batch
 	MayPostpone bool   // a record may go through its processors twice
 	Replayable  bool   // every input reads again what is not acknowledged, so a forced stop loses nothing
+
+	RulesInPlace int                           // how many rules processors it has outside of resources
+	Histories    map[string]kafka.RulesHistory // of its rules processors: by label, or by path where several have none
+	Observer     bool                          // a command runs it beside the job, so it adds nothing to the histories
 }
 
 // place is where Benthos builds a component.
@@ -62,7 +68,8 @@ type component struct {
 	awaited     func() string // says what keeps it from being ready; may be nil
 	coordinated bool          // it is an input of its stream, and has a coordinator
 	output      *kafka.Output
-	topic       string // of that output, as it is written
+	topic       string       // of that output, as it is written
+	poller      *poll.Poller // of a poll that has no coordinator
 	rules       *liverules.Processor
 	cache       string // in which rules saves its snapshots
 }

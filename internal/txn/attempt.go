@@ -19,6 +19,7 @@ type attempt struct {
 	*Coordinator
 	reader  Reader
 	session Session
+	terms   terms
 	ctx     context.Context
 	kill    context.CancelCauseFunc
 
@@ -29,13 +30,13 @@ type attempt struct {
 	wakeWriter chan struct{}
 }
 
-func (c *Coordinator) newAttempt(reader Reader, session Session) *attempt {
+func (c *Coordinator) newAttempt(reader Reader, session Session, terms terms) *attempt {
 	_, pausable := reader.(Pauser)
 	if placer, ok := reader.(Placer); ok {
 		c.writer.report.place = placer.Place
 	}
 	a := &attempt{
-		Coordinator: c, reader: reader, session: session, machine: newMachine(c.pace, pausable, c.conf.AllStaged),
+		Coordinator: c, reader: reader, session: session, terms: terms, machine: newMachine(c.pace, pausable, c.conf.AllStaged),
 		interrupt: func() {}, wakeReader: make(chan struct{}, 1), wakeWriter: make(chan struct{}, 1),
 	}
 	a.ctx, a.kill = context.WithCancelCause(context.Background())
@@ -105,6 +106,8 @@ func (a *attempt) drainAfter(wanted context.Context) {
 
 func (a *attempt) ack(b *Batch, err error) {
 	switch {
+	case errors.Is(err, errSetAside):
+		a.event(func(m *machine) { m.refuse(b, errSetAside) })
 	case err != nil:
 		a.event(func(m *machine) { m.nack(b) })
 	case a.conf.Packed && !b.staged:
@@ -153,14 +156,18 @@ func (a *attempt) idle(timer *time.Timer, until time.Time) {
 var errNacked = errors.New("the output did not take it")
 
 func (a *attempt) write(b *Batch) (err error) {
-	p := plan{blocked: errNacked}
-	if !b.nacked {
+	if !a.admits(b) {
+		a.event(func(m *machine) { m.startOver(time.Now(), b) })
+		return nil
+	}
+	p := plan{blocked: b.refusal}
+	if b.refusal == nil {
 		if p, err = a.writer.plan(a.ctx, a.session, b.Chunk, b.results); err != nil {
 			return err
 		}
 	}
 	release := func() {
-		if !b.nacked { // After a nack, another output of the stream may still be staging into the slice.
+		if b.refusal == nil { // After a nack, another output of the stream may still be staging into the slice.
 			slabs.Give(b.results)
 		}
 		a.locked(func(m *machine) { m.release(b) })

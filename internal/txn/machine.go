@@ -131,20 +131,31 @@ func (m *machine) answer(b *Batch) {
 	}
 }
 
-// nack says that an output did not take a batch, so nothing of it may be written. The partition's later batches are
-// discarded at once, or an output could get them first. When the batch's turn to be written comes, the partition
-// begins to wait at its first record.
+// nack says that an output did not take a batch. Its records go one by one from then on, to find the one at fault.
 func (m *machine) nack(b *Batch) {
+	if len(b.Entries) > 1 && b.state != discarded && !m.draining() {
+		m.pace.suspects[b.Partition] = len(b.Entries)
+	}
+	m.refuse(b, errNacked)
+}
+
+// refuse says that nothing of a batch may be written. The partition's later batches are discarded at once, or an output
+// could get them first. When the batch's turn to be written comes, the partition begins to wait at its first record.
+func (m *machine) refuse(b *Batch, cause error) {
 	if b.state == discarded || m.draining() { // It stays in the queue, so no later batch of its partition becomes ready.
 		m.discard(b)
 		return
 	}
-	if len(b.Entries) > 1 {
-		m.pace.suspects[b.Partition] = len(b.Entries)
-	}
 	m.pauseAfter(b)
-	b.nacked = true
+	b.refusal = cause
 	m.answer(b)
+}
+
+// startOver takes the place of a batch's write, where the next attempt must read that batch again.
+func (m *machine) startOver(now time.Time, b *Batch) {
+	m.pauseAfter(b)
+	m.discard(b)
+	m.drain(now, nil)
 }
 
 func (m *machine) discard(b *Batch) {

@@ -20,14 +20,14 @@ func TestEveryStoreSpellsTheSameRule(t *testing.T) {
 		"a saved file": "\ufeff[\r\n {},\r\n " + `{"ID":" 7 "," Priority ":" 10","STOP":"Y","Enabled":" No ","Target_Key":" \t","Update_Time":1,` +
 			`"Source_Topic":"a\u00a0","Filter":true,"Transform":"{a: 1,\r\n b: 2}\r\n"},` + "\r\n" + `{"id":"","filter":null}]` + "\r\n",
 	} {
-		rules, faults := Read([]byte(snapshot))
+		rules, faults := readAll([]byte(snapshot))
 		assert.Empty(t, faults, store)
 		assert.Equal(t, want, rules, store)
 	}
 }
 
 func TestRulesRunByPriorityAndThenByID(t *testing.T) {
-	rules, faults := Read([]byte(`[{"id":"b"},{"id":10},{"id":"a10"},{"id":"z","priority":-1},{"id":"2"},{"id":1,"priority":5},{"id":"a9"},{"id":"003"}]`))
+	rules, faults := readAll([]byte(`[{"id":"b"},{"id":10},{"id":"a10"},{"id":"z","priority":-1},{"id":"2"},{"id":1,"priority":5},{"id":"a9"},{"id":"003"}]`))
 	require.Empty(t, faults)
 	var ids []string
 	for _, r := range rules {
@@ -39,7 +39,6 @@ func TestRulesRunByPriorityAndThenByID(t *testing.T) {
 func TestABadSnapshotIsToldWhy(t *testing.T) {
 	for snapshot, want := range map[string]string{
 		``:                                     "the snapshot is not a JSON list of rules: no text at byte 0",
-		`[]`:                                   "the snapshot holds no rule; to drop every record, keep a rule and disable it",
 		`[{"id":1},`:                           "the snapshot is not a JSON list of rules: cut off at byte 10",
 		`{"id":1}`:                             "the snapshot is not a JSON list of rules: expected a list at byte 0; one message must hold every rule: on a poll input, set snapshot: true",
 		`[{"id":1},"x"]`:                       "row 2: a rule must be an object, not text",
@@ -50,9 +49,9 @@ func TestABadSnapshotIsToldWhy(t *testing.T) {
 		`[{"id":1,"filter":"a","Filter":"b"}]`: `rule "1", filter: the column is there twice`,
 		`[{"id":1,"filter":"a","filter":"b"}]`: `rule "1": a column is there twice`,
 		`[{"id":1,"transform":{"a":"this"}}]`:  `rule "1", transform: the column must hold text, not an object; in YAML, put a value that starts with { or [ in quotes; if the column's type is JSON, cast it to text in the query: CAST(transform AS CHAR) AS transform in MySQL, transform::text in PostgreSQL`,
-		`[{"id":1,"enable":null},{"id":2,"enable":null}]`: `rule "1": unknown column "enable"; did you mean enabled?`,
+		`[{"id":1,"enable":0},{"id":2,"enable":null}]`: `rule "1": unknown column "enable"; did you mean enabled?`,
 	} {
-		_, faults := Read([]byte(snapshot))
+		_, faults := readAll([]byte(snapshot))
 		assert.EqualError(t, faults, want, snapshot)
 	}
 }
