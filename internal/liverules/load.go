@@ -16,7 +16,7 @@ import (
 // document that has neither rows nor a source. Beside the state, it gives one error for each document that is refused.
 // That of the rules is a rules.Errors, which for an empty table holds rules.ErrEmpty.
 func (c Config) Load(ctx context.Context) (*State, []error) {
-	state := &State{Tables: rules.Tables{}}
+	state := &State{Isolation: c.Isolation, Tables: rules.Tables{}}
 	var errs []error
 	if c.Rules.exists() {
 		snapshot, err := c.Rules.first(ctx)
