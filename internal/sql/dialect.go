@@ -20,6 +20,7 @@ type dialect interface {
 	// query runs a query in such a way that its values arrive unchanged.
 	query(ctx context.Context, conn *sql.Conn, text string, args []any, read reader) error
 	syntax() Syntax
+	catalog() catalog
 }
 
 // reader takes the result of a query. Its columns have only a name and a kind.
@@ -58,6 +59,9 @@ type Syntax struct {
 	IsNull       string
 	Now          string
 	RowValues    bool   // The comparison (a, b) > (?, ?) can use an index.
+	ForUpdate    string // This ends a SELECT that locks its rows. It is empty where a transaction locks the whole database.
+	OwnIDs       string // This stands before VALUES, so that an identity column takes the value that it is given.
+	begin        string // This begins a transaction that will write.
 	numberPrefix string // It is empty if placeholders have no numbers.
 }
 

@@ -93,7 +93,9 @@ func (d mysqlDialect) query(ctx context.Context, conn *sql.Conn, text string, ar
 }
 
 // syntax avoids IS NULL, which in MySQL also matches zero dates.
-func (mysqlDialect) syntax() Syntax { return Syntax{Quote: "`", IsNull: "<=> NULL", Now: "NOW(6)"} }
+func (mysqlDialect) syntax() Syntax {
+	return Syntax{Quote: "`", IsNull: "<=> NULL", Now: "NOW(6)", ForUpdate: "FOR UPDATE", begin: "START TRANSACTION"}
+}
 
 func (mysqlDialect) kind(databaseType string) Kind {
 	switch strings.TrimPrefix(databaseType, "UNSIGNED ") {

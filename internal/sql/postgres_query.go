@@ -61,21 +61,28 @@ func (d postgresDialect) query(ctx context.Context, conn *sql.Conn, text string,
 		}
 		columns, rows, formats := d.layOut(conn.TypeMap(), described.Fields)
 
-		// The transaction ends without waiting for us, so a full pipeline does not keep it open.
+		// Outside Transact, the query has a transaction of its own. That ends without waiting for us, so a full pipeline
+		// does not keep it open.
 		var batch pgconn.Batch
-		batch.ExecParams("BEGIN", nil, nil, nil, nil)
+		alone, preamble := wire.TxStatus() == 'I', 1
+		if alone {
+			batch.ExecParams("BEGIN", nil, nil, nil, nil)
+			preamble++
+		}
 		batch.ExecParams(pinPostgresSettings(conn.Config()), nil, nil, nil, nil)
 		batch.ExecParams(text, bound.ParamValues, described.ParamOIDs, bound.ParamFormats, formats)
-		batch.ExecParams("COMMIT", nil, nil, nil, nil)
+		if alone {
+			batch.ExecParams("COMMIT", nil, nil, nil, nil)
+		}
 		results := wire.ExecBatch(ctx, &batch)
-		if skipResults(results, 2) && results.NextResult() {
+		if skipResults(results, preamble) && results.NextResult() {
 			rows.ResultReader, err = results.ResultReader(), errColumnsChanged
 			if slices.EqualFunc(rows.FieldDescriptions(), described.Fields, haveOneType) {
 				err = read(columns, rows)
 			}
 		}
 		err = cmp.Or(err, results.Close())
-		if !wire.IsClosed() && wire.TxStatus() != 'I' { // After an error, the server skips the COMMIT.
+		if alone && !wire.IsClosed() && wire.TxStatus() != 'I' { // After an error, the server skips the COMMIT.
 			err = cmp.Or(err, wire.Exec(ctx, "ROLLBACK").Close())
 		}
 		return err

@@ -1,11 +1,13 @@
 package sql
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 
 	"github.com/sluice/sluice/internal/poll/dberr"
 	"github.com/sluice/sluice/internal/rules/jsonout"
+	"github.com/sluice/sluice/internal/rules/jsonscan"
 )
 
 // Row is the current row of a result. The next row overwrites it.
@@ -64,6 +66,22 @@ func (r *Row) encode() error {
 
 // JSON gives the column's value in the current row.
 func (c *Column) JSON() []byte { return (*c.row)[c.start:c.end] }
+
+// Text gives the column's value in the current row as text: NULL is empty, and binary data is its own bytes.
+func (c *Column) Text() string {
+	written := c.JSON()
+	if c.Value == nil {
+		return ""
+	} else if written[0] != '"' {
+		return string(written)
+	}
+	written = written[1 : len(written)-1]
+	if _, isBytes := c.Value.([]byte); isBytes && (c.Kind == KindBinary || c.Kind == KindAny) {
+		data, _ := base64.StdEncoding.AppendDecode(nil, written) // Scan has just encoded it.
+		return string(data)
+	}
+	return string(jsonscan.AppendUnescaped(nil, string(written)))
+}
 
 // Scan implements sql.Scanner, so that the driver's value is copied only once, straight into the row's JSON.
 func (c *Column) Scan(value any) error {

@@ -89,8 +89,8 @@ func (s *Session) Close() {
 // ErrEnough makes a Scan ask the server to stop, and does not fail it. The rows that still arrive are passed on.
 var ErrEnough = errors.New("enough rows")
 
-// Scan runs a query, calls each for every row, and gives the result's columns. Call it only inside Use, and
-// not inside a transaction.
+// Scan runs a query, calls each for every row, and gives the result's columns. Call it only inside Use or
+// Transact. Inside Transact, each must not give ErrEnough, since an interrupted query may abort the transaction.
 func (s *Session) Scan(ctx context.Context, text string, args []any, each func(*Row) error) (columns []Column, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

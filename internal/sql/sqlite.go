@@ -91,7 +91,7 @@ func isParsedByDriver(column sqlite.ColumnInfo) bool {
 }
 
 func (sqliteDialect) syntax() Syntax {
-	return Syntax{Quote: `"`, numberPrefix: "?", IsNull: "IS NULL", RowValues: true}
+	return Syntax{Quote: `"`, numberPrefix: "?", IsNull: "IS NULL", RowValues: true, begin: "BEGIN IMMEDIATE"}
 }
 
 // kind is nearly always KindAny, because in SQLite each value has its own type, whatever its column declares.

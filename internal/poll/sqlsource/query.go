@@ -21,6 +21,7 @@ type Config struct {
 type Query struct {
 	session *sql.Session
 	driver  string
+	dsn     string
 	text    string
 	args    func() ([]any, error)
 }
@@ -38,7 +39,12 @@ func NewQuery(conf Config) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Query{session: session, driver: conf.Driver, text: text, args: conf.Args}, nil
+	return &Query{session: session, driver: conf.Driver, dsn: conf.DSN, text: text, args: conf.Args}, nil
+}
+
+// Config gives the database and the query as they are used, so Args is never nil.
+func (q *Query) Config() Config {
+	return Config{Driver: q.driver, DSN: q.dsn, Query: q.text, Args: q.args}
 }
 
 // Poll implements poll.Source.
