@@ -1,9 +1,10 @@
-// Package rulescmd is `sluice rules check`, `try` and `diff`. They read, and never write or commit.
+// Package rulescmd is `sluice rules`. Only its apply and rollback write, and only to the table of rules.
 package rulescmd
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -18,15 +19,20 @@ import (
 func Command() *cli.Command {
 	return &cli.Command{
 		Name:        "rules",
-		Usage:       "Check rules, try them on records, and see what a change would do",
-		Subcommands: []*cli.Command{checkCommand(), tryCommand(), diffCommand()},
+		Usage:       "Check rules, try them on records, change them in their table, and see their history",
+		Subcommands: []*cli.Command{checkCommand(), tryCommand(), diffCommand(), exportCommand(), applyCommand(), historyCommand(), rollbackCommand()},
 	}
 }
 
 func commonFlags(more ...cli.Flag) []cli.Flag {
+	return sourceFlags(append(more,
+		&cli.StringFlag{Name: "brokers", Usage: "reach Kafka at `HOST:PORT`, in place of the config's seed_brokers"},
+	)...)
+}
+
+func sourceFlags(more ...cli.Flag) []cli.Flag {
 	return cmdutil.Flags(append(more,
 		&cli.StringFlag{Name: "processor", Usage: "of several rules processors, take the one with this `LABEL` or path"},
-		&cli.StringFlag{Name: "brokers", Usage: "reach Kafka at `HOST:PORT`, in place of the config's seed_brokers"},
 		&cli.DurationFlag{Name: "timeout", Value: time.Minute, Usage: "wait this long for the sources, and for Kafka"},
 	)...)
 }
@@ -46,6 +52,14 @@ func readJob(c *cli.Context, arguments int) (*job.Job, error) {
 func withTimeout(c *cli.Context) (context.Context, context.CancelFunc) {
 	timeout := c.Duration("timeout")
 	return context.WithTimeoutCause(c.Context, timeout, fmt.Errorf("no answer in %s; --timeout waits longer", timeout))
+}
+
+// withCause adds why the context has ended, if it has. A driver says only that it was cancelled.
+func withCause(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() == nil || errors.Is(err, context.Cause(ctx)) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", err, context.Cause(ctx))
 }
 
 // processors gives the config's rules processors, or the one that --processor names.

@@ -35,7 +35,7 @@ var version = regexp.MustCompile(`\b[0-9a-f]{12}\b`)
 // run gives the output of `sluice rules` followed by its error, and its exit code. Flags go before arguments.
 func run(t testing.TB, stdin string, args ...string) (string, int) {
 	var out strings.Builder
-	app := &cli.App{Commands: []*cli.Command{rulescmd.Command()}, Reader: strings.NewReader(stdin), Writer: &out, ExitErrHandler: func(*cli.Context, error) {}}
+	app := &cli.App{Commands: []*cli.Command{rulescmd.Command()}, Reader: strings.NewReader(stdin), Writer: &out, ErrWriter: &out, ExitErrHandler: func(*cli.Context, error) {}}
 	err := app.RunContext(t.Context(), append([]string{"sluice", "rules"}, args...))
 	if exit, ok := errors.AsType[cli.ExitCoder](err); ok {
 		return out.String(), exit.ExitCode()

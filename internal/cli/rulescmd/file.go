@@ -1,6 +1,7 @@
 package rulescmd
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -49,15 +50,30 @@ func readAtMost(path string, limit int64) ([]byte, error) {
 	return nil, fmt.Errorf("%s is larger than %d MiB, the most for such a file of rules: check that it is the right file", path, limit>>20)
 }
 
-// readRules gives a file of rules as JSON. Its name says whether it is YAML.
+// readRules gives a file of rules as JSON.
 func readRules(path string) ([]byte, error) {
-	if extension := strings.ToLower(filepath.Ext(path)); extension != ".yaml" && extension != ".yml" {
-		return readAtMost(path, maxJSONFile)
+	list, _, err := readRulesAndText(path)
+	return list, err
+}
+
+// readRulesAndText also gives the file's own text. It is YAML if its name says so, or if it begins as an export does.
+func readRulesAndText(path string) (list, text []byte, err error) {
+	extension := strings.ToLower(filepath.Ext(path))
+	isYAML, limit := extension == ".yaml" || extension == ".yml", int64(maxJSONFile)
+	if isYAML {
+		limit = maxYAMLFile
 	}
-	data, err := readAtMost(path, maxYAMLFile)
-	if err != nil {
-		return nil, err
+	if text, err = readAtMost(path, limit); err != nil {
+		return nil, nil, err
 	}
+	if !isYAML && !bytes.HasPrefix(text, []byte(exportHeader)) {
+		return text, text, nil
+	}
+	list, err = yamlToJSON(path, text)
+	return list, text, err
+}
+
+func yamlToJSON(path string, data []byte) ([]byte, error) {
 	document, err := job.DecodeYAML(path, data)
 	if err != nil {
 		return nil, err

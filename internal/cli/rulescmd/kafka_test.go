@@ -88,3 +88,14 @@ output: { kafka_txn: { seed_brokers: [ %q ], transactional_id: t, dead_letter_to
 	require.Regexp(t, `(?s)^events-web:0:7, .*a dead letter because: the topic clean.click is missing\n.*1 record: 1 result`,
 		mustRun(t, "", "try", "--topic", "exists", path))
 }
+
+func TestAStrictCheckFailsOnAWarning(t *testing.T) {
+	brokers, _ := startKafka(t)
+	mustRun(t, "", "check", "--strict", kafkaConfig(t, brokers, `[{"id": "all", "target_topic": "exists"}]`))
+	path, rules := kafkaConfig(t, brokers, `[{"id": "all", "target_topic": "missing"}]`), file(t, "rules.json", `[{"id": "a", "source_topic": "orders"}]`)
+	for _, args := range [][]string{{"check", "--strict", path}, {"check", "--strict", "--file", rules, path}} {
+		out, code := run(t, "", args...)
+		require.Equal(t, 1, code)
+		require.Contains(t, out, "1 warning, and --strict allows none")
+	}
+}

@@ -41,25 +41,25 @@ func sourceWarnings(input *job.Input, set *rules.Ruleset) (warnings []string) {
 	return warnings
 }
 
-func targetWarnings(c *cli.Context, j *job.Job, set *rules.Ruleset) (warnings []string) {
-	missing := set.FixedTargets()
+// targetWarnings takes the ids of rules by the topic that they write to. It also says whether a missing topic is created.
+func targetWarnings(c *cli.Context, j *job.Job, missing map[string][]string) (warnings []string, created bool) {
 	outputs := slices.DeleteFunc(slices.Clone(j.Outputs), func(output *job.Output) bool {
 		return output.Topic != "" && !strings.Contains(output.Topic, "target_topic")
 	})
 	if len(missing) == 0 || len(outputs) == 0 {
-		return nil
+		return nil, false
 	}
 	missing, outcome := maps.Clone(missing), "its records will fail until it does"
 	for _, output := range outputs {
 		existing, err := listTopics(c, output)
 		if err != nil {
-			return []string{fmt.Sprintf("the target topics were not checked: %v", err)}
+			return []string{fmt.Sprintf("the target topics were not checked: %v", err)}, false
 		}
 		for _, topic := range existing {
 			delete(missing, topic)
 		}
 		if output.Kafka.CreateTopics {
-			outcome = "the output will ask the broker to create it"
+			outcome, created = "the output will ask the broker to create it", true
 		}
 	}
 	for _, topic := range slices.Sorted(maps.Keys(missing)) {
@@ -67,7 +67,7 @@ func targetWarnings(c *cli.Context, j *job.Job, set *rules.Ruleset) (warnings []
 			warnings = append(warnings, fmt.Sprintf("rule %q: the target_topic %q does not exist; %s", rule, topic, outcome))
 		}
 	}
-	return warnings
+	return warnings, created
 }
 
 func listTopics(c *cli.Context, output *job.Output) ([]string, error) {
