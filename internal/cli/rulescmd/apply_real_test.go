@@ -34,9 +34,13 @@ func TestWhatMySQLWouldAlterInSilenceIsRefused(t *testing.T) {
 		m := teamOn(t, db, "SELECT * FROM rules",
 			"CREATE TABLE rules (id VARCHAR(4), filter VARCHAR(20) CHARSET latin1, priority TINYINT, owner VARCHAR(3)) COLLATE utf8mb4_general_ci",
 			"INSERT INTO rules (id) VALUES ('big'), ('BIG')", "CREATE TABLE old (id INT) ENGINE = MyISAM")
+		charsetCause := `the database stored its filter as "key == \"??\""`
+		if !strings.Contains(m.rows("SELECT VERSION()")[0], "MariaDB") { // MySQL itself refuses such a bound value.
+			charsetCause = "latin1"
+		}
 		for rule, cause := range map[string]string{
 			"{id: a, filter: this.amount > 900000000000}": "the database cut its filter from 26 to 20 characters",
-			`{id: a, filter: key == "上海"}`:                `the database stored its filter as "key == \"??\""`,
+			`{id: a, filter: key == "上海"}`:                charsetCause,
 			"{id: a, priority: 1000}":                     `the database stored its priority as "127"`,
 			"{id: a, owner: alice}":                       "the database cut its owner from 5 to 3 characters",
 			"{id: longer}":                                "did not keep the row under this id",

@@ -195,6 +195,13 @@ func TestOneRuleIsWrittenWhileAnotherIsBrokenAndThenThatIsMended(t *testing.T) {
 	mustRun(t, "", "check", m.config)
 }
 
+func TestADSNOfAnotherDatabaseIsNoticed(t *testing.T) {
+	m, staging := newTeam(t), polltest.SQLite(t)
+	staging.Exec(rulesTable)
+	m.refuses("it may be another database", m.yaml("- {id: new}"), "--dsn", staging.DSN)
+	require.Zero(t, staging.Count("SELECT count(*) FROM rules"))
+}
+
 func TestOnlyAPolledTableIsWritten(t *testing.T) {
 	out, code := run(t, "", "apply", "--table", "rules", inline(t, eventRules), file(t, "rules.json", eventRules))
 	require.Equal(t, 1, code)

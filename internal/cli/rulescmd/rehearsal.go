@@ -50,6 +50,9 @@ func (w *writer) rehearse(changes []rulestable.Change) (objections []string, _ e
 		return nil, err
 	}
 	objections = w.heldBack(after, changes)
+	if w.c.String("dsn") != "" && loaded.Rules != nil && loaded.Rules.Version() != before.Version() {
+		objections = append(objections, "the job's query gives other rules under --dsn than under the config's dsn: it may be another database, or a replica lags")
+	}
 	env, oldState, newState := w.processor.Env(), *loaded, *loaded
 	if oldState.Rules, err = rules.Build(before.Rules, before.Withdrawn(), env); err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ func teamOn(t *testing.T, db *polltest.Database, query string, statements ...str
 	}
 	return &team{db, t, k, file(t, "etl.yaml", fmt.Sprintf(`
 input: { kafka_txn: { seed_brokers: [ %[1]q ], topics: [ events ], consumer_group: etl } }
-pipeline: { processors: [ rules: { source: { sql_poll: { driver: %[2]s, dsn: %[3]q, query: %[4]q, snapshot: true } } } ] }
+pipeline: { processors: [ rules: { source: { sql_poll: { driver: %[2]s, dsn: %[3]q, query: %[4]q, snapshot: true, interval: 100ms } } } ] }
 output: { kafka_txn: { seed_brokers: [ %[1]q ], transactional_id: etl } }
 `, k.Brokers, db.Driver, db.DSN, query))}
 }

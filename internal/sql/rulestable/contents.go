@@ -86,13 +86,13 @@ func (t *Table) storedRow(row *sql.Row) *storedRow {
 		}
 	}
 	object[len(object)-1] = '}'
-	r.Row = readRow(object)
+	r.Row = t.readRow(object)
 	return r
 }
 
 // isStamped says whether a stamp of deletion disables the row.
 func (t *Table) isStamped(r *storedRow, stamp string) bool {
 	object, _ := json.Marshal(map[string]string{"id": "any", t.column(stamp).Name: r.cells[t.places[stamp]].text}) // Texts always encode.
-	read := readRow(object)
+	read := t.readRow(object)
 	return !read.Enabled || len(read.Faults) > 0
 }

@@ -35,7 +35,9 @@ type Row struct {
 
 // ReadRows reads a JSON list of rules, in the order in which they run. It keeps each of the rows that share an id, and
 // gives those that have none apart.
-func ReadRows(list []byte) (rows, nameless []*Row, err error) {
+func ReadRows(list []byte) (rows, nameless []*Row, err error) { return readRows(list, readRow) }
+
+func readRows(list []byte, read func(object []byte) *Row) (rows, nameless []*Row, err error) {
 	var objects []json.RawMessage
 	if err := json.Unmarshal(list, &objects); err != nil || objects == nil {
 		if _, malformed := row.Read(list); malformed != nil { // The engine's message says where the text goes wrong.
@@ -44,7 +46,7 @@ func ReadRows(list []byte) (rows, nameless []*Row, err error) {
 		return nil, nil, errors.Join(errors.New("expected a JSON list of rules"), err)
 	}
 	for i, object := range objects {
-		switch r := readRow(object); {
+		switch r := read(object); {
 		case r.ID != "":
 			rows = append(rows, r)
 		case len(r.Faults) > 0:

@@ -15,6 +15,7 @@ import (
 type Source struct {
 	session *sql.Session
 	query   sqlsource.Config
+	known   map[string]*Row // It holds the rows that have been read, by their JSON.
 }
 
 // NewSource checks the DSN. It does not connect yet.
@@ -23,7 +24,7 @@ func NewSource(query sqlsource.Config) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Source{session: session, query: query}, nil
+	return &Source{session: session, query: query, known: map[string]*Row{}}, nil
 }
 
 // Close closes the connection.
@@ -56,7 +57,17 @@ func (s *Source) runQuery(ctx context.Context) (rows, nameless []*Row, err error
 	if err != nil {
 		return nil, nil, fmt.Errorf("the job's query failed: %w", err)
 	}
-	return ReadRows(append(list, ']'))
+	return readRows(append(list, ']'), s.readRow)
+}
+
+// readRow remembers each row, since a write reads the whole table twice more while it holds its locks.
+func (s *Source) readRow(object []byte) *Row {
+	r := s.known[string(object)]
+	if r == nil {
+		r = readRow(object)
+		s.known[string(object)] = r
+	}
+	return new(*r) // Equal rows of a table without a key must stay two.
 }
 
 // Table is a table of rules, with what it held when it was opened.
