@@ -20,8 +20,9 @@ type Consumer struct {
 	Subscription
 	Group, InstanceID string
 	Start             Start
-	AtLeastOnce       bool    // offsets commit after the transaction that holds their results, and not in it
-	Output            *Output // the job's first, whose cluster has JobsTopic; nil if it has none, or that is not known
+	AtLeastOnce       bool         // offsets commit after the transaction that holds their results, and not in it
+	Output            *Output      // the job's first, whose cluster has JobsTopic; nil if it has none, or that is not known
+	JobsWarning       *JobsWarning // may be nil
 	Log               telemetry.Logger
 	Meter             *telemetry.Meter
 
@@ -44,12 +45,7 @@ func (c *Consumer) newMemory(cluster string) *memory {
 	if c.Output != nil {
 		conn = c.Output.Connection
 	}
-	return newMemory(conn, func(jobsCluster string) string {
-		if jobsCluster == cluster {
-			return groupJob(c.Group, "")
-		}
-		return groupJob(c.Group, cluster)
-	}, c.Log)
+	return newMemory(conn, func(jobsCluster string) string { return groupJob(c.Group, cluster, jobsCluster) }, c.Log, c.JobsWarning)
 }
 
 // existing gives the subscribed topics that there are, and logs the named ones that there are not.

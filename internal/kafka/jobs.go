@@ -20,14 +20,14 @@ import (
 	"github.com/sluice/sluice/internal/telemetry"
 )
 
-// JobsTopic is where jobs remember that they have started. A position can expire or be deleted, and a job that has
-// lost its own must not take that for a first start.
+// JobsTopic is where jobs keep the history of their rules, and remember that they have started. A position can expire or
+// be deleted, and a job that has lost its own must not take that for a first start.
 //
 // Its keys are <kind of job>/<name>/<kind of entry>/<subject>. A reader passes over the kinds that it does not know.
 const JobsTopic = "sluice.jobs"
 
 // WithoutJobsTopic says what a job risks that cannot use JobsTopic.
-const WithoutJobsTopic = "if its position ever expires or is deleted, the job takes that for a first start"
+const WithoutJobsTopic = "the job has no history of its rules, and takes a position that expires or is deleted for a first start"
 
 const (
 	startedVersion = 1
@@ -60,10 +60,10 @@ func parseStarted(value []byte) (s started) {
 	return s
 }
 
-// groupJob names the job that reads in a consumer group. The cluster is that of the group, and is empty unless
-// JobsTopic is on another one: groups on two clusters may have one name.
-func groupJob(group, cluster string) string {
-	if cluster != "" {
+// groupJob names the job that reads in a consumer group on a cluster. The name has the cluster's id only if JobsTopic
+// is on another one: groups on two clusters may have one name.
+func groupJob(group, cluster, jobsCluster string) string {
+	if cluster != jobsCluster {
 		return "group/" + url.QueryEscape(group) + "@" + url.QueryEscape(cluster)
 	}
 	return "group/" + url.QueryEscape(group)
@@ -82,13 +82,13 @@ type memory struct {
 
 	own       map[string]started // what this process has remembered, by topic
 	unwritten map[string]started // the part of that which the topic may lack; it belongs to the write in progress
-	warning   sync.Once
+	warning   *JobsWarning
 	stop      context.CancelFunc // ends the write in progress
 	written   chan struct{}      // closes when that has ended
 }
 
-func newMemory(conn Connection, job func(cluster string) string, log telemetry.Logger) *memory {
-	return &memory{conn: conn, job: job, log: log, own: map[string]started{}, unwritten: map[string]started{}}
+func newMemory(conn Connection, job func(cluster string) string, log telemetry.Logger, warning *JobsWarning) *memory {
+	return &memory{conn: conn, job: job, log: log, warning: cmp.Or(warning, &JobsWarning{}), own: map[string]started{}, unwritten: map[string]started{}}
 }
 
 // recall gives the job's entries by topic. It fails if there may be some that cannot be read just now.
@@ -108,7 +108,7 @@ func (m *memory) recall(ctx context.Context) (map[string]started, error) {
 		return entries, err
 	}, backoff.WithMaxTries(4))
 	if errors.Is(err, kerr.TopicAuthorizationFailed) {
-		m.warn(err)
+		m.warning.cannotUse(m.log, err)
 		return maps.Clone(m.own), nil
 	}
 	if err != nil {
@@ -165,7 +165,7 @@ func (m *memory) keepWriting(ctx context.Context, entries map[string]started) er
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := m.write(ctx, entries)
 		if err != nil && ctx.Err() == nil {
-			m.warn(err)
+			m.warning.cannotUse(m.log, err)
 		}
 		if isPermanent(err) {
 			err = backoff.Permanent(err)
@@ -178,7 +178,7 @@ func (m *memory) keepWriting(ctx context.Context, entries map[string]started) er
 func (m *memory) write(ctx context.Context, entries map[string]started) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
-	client, err := m.conn.dial(ctx, kgo.DisableIdempotentWrite(), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))
+	client, err := m.conn.dial(ctx, writesJobs()...)
 	if err != nil {
 		return err
 	}
@@ -188,9 +188,7 @@ func (m *memory) write(ctx context.Context, entries map[string]started) error {
 	if err != nil {
 		return err
 	}
-	if fault, remedy := CheckJobsTopic(meta.Topics[JobsTopic]); fault != "" {
-		m.warning.Do(func() { m.log.Warnf("The %s. %s", fault, remedy) })
-	}
+	m.warning.checkSettings(m.log, meta.Topics[JobsTopic])
 	var records []*kgo.Record
 	for topic, entry := range entries {
 		value, _ := json.Marshal(entry) // It holds only a number and texts.
@@ -199,11 +197,24 @@ func (m *memory) write(ctx context.Context, entries map[string]started) error {
 	return client.ProduceSync(ctx, records...).FirstErr()
 }
 
-func (m *memory) warn(cause error) {
-	m.warning.Do(func() {
-		m.log.Warnf("Running without topic %s, so %s. Grant Create, Read and Write on it, or create it with one partition and cleanup.policy=compact. The cause: %v",
+func writesJobs() []kgo.Opt {
+	return []kgo.Opt{kgo.DisableIdempotentWrite(), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0)}
+}
+
+// JobsWarning lets all the users of JobsTopic in a process say only once that they cannot use it.
+type JobsWarning struct{ once sync.Once }
+
+func (w *JobsWarning) cannotUse(log telemetry.Logger, cause error) {
+	w.once.Do(func() {
+		log.Warnf("Running without topic %s, so %s. Grant Create, Read and Write on it, or create it with one partition and cleanup.policy=compact. The cause: %v",
 			JobsTopic, WithoutJobsTopic, cause)
 	})
+}
+
+func (w *JobsWarning) checkSettings(log telemetry.Logger, topic Topic) {
+	if fault, remedy := CheckJobsTopic(topic); fault != "" {
+		w.once.Do(func() { log.Warnf("The %s. %s", fault, remedy) })
+	}
 }
 
 func (m *memory) close() {
@@ -216,7 +227,7 @@ func (m *memory) close() {
 // CheckJobsTopic says why an existing JobsTopic does not keep its entries. Its settings may be hidden.
 func CheckJobsTopic(topic Topic) (fault, remedy string) {
 	if policy := cmp.Or(topic.Settings["cleanup.policy"], "compact"); policy != "compact" {
-		return fmt.Sprintf("topic %s has cleanup.policy=%s, under which a job forgets that it has started", JobsTopic, policy), "Run " + AlterCommand(JobsTopic, "cleanup.policy=compact")
+		return fmt.Sprintf("topic %s has cleanup.policy=%s, under which a job forgets its rules and that it has started", JobsTopic, policy), "Run " + AlterCommand(JobsTopic, "cleanup.policy=compact")
 	}
 	return "", ""
 }

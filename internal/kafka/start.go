@@ -78,16 +78,16 @@ func (s Start) list(ctx context.Context, admin *kadm.Client, topics []string) (k
 	return admin.ListOffsetsAfterMilli(ctx, max(s.at.UnixMilli(), 0), topics...)
 }
 
-// history is what shows that a job has run before.
-type history struct {
+// traces are what shows that a job has run before.
+type traces struct {
 	remembered map[string]started // by topic
 	committed  map[string]bool    // the topics in which the group has an offset, whoever committed it
 }
 
-func (h history) isEmpty() bool { return len(h.remembered) == 0 && len(h.committed) == 0 }
+func (h traces) isEmpty() bool { return len(h.remembered) == 0 && len(h.committed) == 0 }
 
-// readHistory asks the memory only if one of the topics has no offset. It fails with a LostPosition if one has had some.
-func (c *Consumer) readHistory(ctx context.Context, client *kgo.Client, memory *memory, meta Metadata) (h history, err error) {
+// readTraces asks the memory only if one of the topics has no offset. It fails with a LostPosition if one has had some.
+func (c *Consumer) readTraces(ctx context.Context, client *kgo.Client, memory *memory, meta Metadata) (h traces, err error) {
 	if h.committed, err = committedTopics(ctx, client, c.Group); err != nil {
 		return h, err
 	}
@@ -122,7 +122,7 @@ func (c *Consumer) readHistory(ctx context.Context, client *kgo.Client, memory *
 }
 
 // lost gives the topics that the job has read, that have not been recreated since, and that have no offset.
-func (h history) lost(meta Metadata) (topics []string) {
+func (h traces) lost(meta Metadata) (topics []string) {
 	for _, name := range slices.Sorted(maps.Keys(meta.Topics)) {
 		if entry, hasRead := h.remembered[name]; hasRead && entry.mayBeOf(meta.Topics[name].ID) && !h.committed[name] {
 			topics = append(topics, name)
@@ -135,7 +135,7 @@ func (h history) lost(meta Metadata) (topics []string) {
 // a record came. It does so before joining: the broker takes that only from an empty group, so a replica that starts
 // a moment later cannot overwrite the progress of another.
 func (s *groupSink) commitFirst(ctx context.Context, client *kgo.Client, meta Metadata) error {
-	h, err := s.readHistory(ctx, client, s.memory, meta)
+	h, err := s.readTraces(ctx, client, s.memory, meta)
 	if err != nil || !h.isEmpty() || len(meta.Topics) == 0 {
 		return err
 	}
@@ -155,6 +155,7 @@ func (s *groupSink) commitFirst(ctx context.Context, client *kgo.Client, meta Me
 	case err != nil:
 		return fmt.Errorf("first positions of group %s: %w", s.Group, err)
 	}
+	s.committedFirst = s.first
 	s.Log.Infof("This is the first start of group %s: it begins at start_offset, %s", s.Group, s.Start)
 	return nil
 }
@@ -176,7 +177,7 @@ func (s *groupSession) startUnread(ctx context.Context, meta Metadata) error {
 	if len(fresh.Topics) == 0 {
 		return nil
 	}
-	if _, err := s.sink.readHistory(ctx, s.client.Client, s.sink.memory, fresh); err != nil {
+	if _, err := s.sink.readTraces(ctx, s.client.Client, s.sink.memory, fresh); err != nil {
 		return err
 	}
 	// A partition that gives no answer stays unread, which also means its earliest record, and holds no other up.

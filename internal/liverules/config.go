@@ -19,8 +19,12 @@ type Config struct {
 	Tables  map[string]Document
 	Secrets map[string]string
 	Timeout time.Duration // how long the gate holds a batch; 0 is as long as it takes
+
+	Isolation rules.Isolation
+	Ledger    *Ledger // may be nil
+
 	// OpenJournal gives the place where the job keeps the history of these rules. It is nil if there is none.
-	OpenJournal func() Journal
+	OpenJournal func() history.Journal
 	// Observer says that this is no replica but a command, which follows the history and never adds to it.
 	Observer bool
 }

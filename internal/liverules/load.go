@@ -57,8 +57,10 @@ func (c Config) loadRules(ctx context.Context, snapshot []byte, into *State) (er
 	}
 	set := history.Set{}.Next(rows)
 	if len(set.Held) > 0 {
+		ctx, cancel := context.WithTimeout(ctx, SilentFor)
+		defer cancel()
 		log, err := c.ReadHistory(ctx)
-		if err != nil && !errors.Is(err, ErrNoHistory) {
+		if err != nil && !errors.Is(err, ErrNoHistory) && !errors.Is(err, history.ErrRefused) {
 			return []error{set.Faults(), fmt.Errorf("cannot tell which rules are in force meanwhile: %w", err)}
 		}
 		set = log.Head().Next(rows)

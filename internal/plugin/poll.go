@@ -93,7 +93,7 @@ func (p *Poll) start(h *Host) (_ service.BatchInput, err error) {
 		return newPollingInput(h, p.Poller, p.Run), nil
 	}
 	reader := p.Source.(cursor.Reader)
-	p.Eager = true
+	p.Eager, p.Cursor.JobsWarning = true, &h.runtime.jobsWarning
 	if p.Cursor.CommitWith != "" {
 		return closingInput{reader: reader, BatchInput: h.Coordinate(p.Cursor.CommitWith, func(output *kafka.Output) txn.Config {
 			sink := p.Cursor.PollSink(output, p.Log, p.Meter)

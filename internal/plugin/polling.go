@@ -37,7 +37,7 @@ type sending struct {
 
 func newPollingInput(h *Host, poller *poll.Poller, run func(context.Context, poll.Deliver) error) *pollingInput {
 	in := &pollingInput{
-		Host: h, poller: poller, run: run, received: NewTopUp(h.res, "input_received"), unlist: h.list(false, func() string { return "" }),
+		Host: h, poller: poller, run: run, received: NewTopUp(h.res, "input_received"), unlist: h.list(poller, func() string { return "" }),
 		done: make(chan struct{}), batches: make(chan sending),
 	}
 	in.ctx, in.stop = context.WithCancel(context.Background())

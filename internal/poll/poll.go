@@ -3,7 +3,9 @@
 package poll
 
 import (
+	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -44,7 +46,31 @@ type Poller struct {
 	started   atomic.Bool // It is true once a poll has succeeded.
 
 	lastSnapshot []byte // See snapshotText.
+
+	began   atomic.Pointer[time.Time]
+	failing atomic.Bool
+	hurry   chan struct{}
+	setUp   sync.Once
 }
+
+// PollNow has the next poll begin as soon as the current one has ended, whatever the schedule says.
+func (p *Poller) PollNow() {
+	select {
+	case p.hurried() <- struct{}{}:
+	default:
+	}
+}
+
+func (p *Poller) hurried() chan struct{} {
+	p.setUp.Do(func() { p.hurry = make(chan struct{}, 1) })
+	return p.hurry
+}
+
+// Began says when the latest poll began.
+func (p *Poller) Began() time.Time { return *cmp.Or(p.began.Load(), &time.Time{}) }
+
+// Failing says whether the latest poll that ended has failed.
+func (p *Poller) Failing() bool { return p.failing.Load() }
 
 // Sleep waits for d, or fails when ctx ends.
 func Sleep(ctx context.Context, d time.Duration) error {

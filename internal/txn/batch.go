@@ -18,12 +18,14 @@ type Batch struct {
 	results   []Result
 	staged    bool // an output has seen it, if only to stage nothing
 	postponed int  // how many of its last entries must go through the pipeline again
+	passed    []passage
+	setAside  bool
 
 	// These fields belong to the machine.
-	cost   int // bytes counted against the window
-	sentAt time.Time
-	state  batchState
-	nacked bool
+	cost    int // bytes counted against the window
+	sentAt  time.Time
+	state   batchState
+	refusal error // why none of it may be written
 }
 
 type batchState int
@@ -51,6 +53,9 @@ func (b *Batch) Stage(results []Result) {
 
 // Ack says that every result of the batch is staged or, with an error, that the batch must be read again.
 func (b *Batch) Ack(err error) {
+	if err == nil && b.setAside {
+		err = errSetAside
+	}
 	if err == nil && b.postponed > 0 {
 		b.attempt.setAsidePostponed(b)
 	}

@@ -51,13 +51,14 @@ type checker struct {
 	code   []rune
 	column Column
 
-	lets     []variable
-	declared int
-	loop     funcs.Laziness // of the innermost loop
-	tryDepth int            // how many calls of try would catch a failure here
-	nodes    int
-	tables   []string // that the expression looks rows up in
-	err      *fault.Error
+	lets         []variable
+	declared     int
+	loop         funcs.Laziness // of the innermost loop
+	tryDepth     int            // how many calls of try would catch a failure here
+	nodes        int
+	readsMatched bool
+	tables       []string // that the expression looks rows up in
+	err          *fault.Error
 }
 
 type variable struct {
