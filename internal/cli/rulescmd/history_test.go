@@ -48,7 +48,10 @@ func TestHistoryShowsEachChangeAsText(t *testing.T) {
 	held := lines(
 		"version 3  V  T  2 rules",
 		"  held: the change to clicks",
-		`    rule "clicks", filter at 1:11: FAULT`,
+		`    rule "clicks", filter at 1:11: unexpected "="`,
+		"        this.type = = 1",
+		"                  ^",
+		"      hint: write == to compare; to set a field, merge(this, {name: value})",
 	)
 	deleted := lines(
 		"version 4  V  T  1 rule, the latest",
