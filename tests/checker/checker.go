@@ -3,7 +3,6 @@
 package checker
 
 import (
-	"fmt"
 	"math/bits"
 	"strings"
 
@@ -17,7 +16,7 @@ type Checker struct {
 	workload workload.Workload
 	prefix   string
 	sources  []source
-	last     map[route]position
+	routes   routes
 	values   comparer
 	findings Findings
 }
@@ -29,18 +28,9 @@ type source struct {
 	torn      bool // its results cannot all have come from one pass
 }
 
-// A route leads from a source partition to a target partition. Order holds along each.
-type route struct {
-	sourcePartition int
-	topic           string
-	partition       int32
-}
-
-type position struct{ record, result int }
-
 // New gives a checker for the first n records of a workload whose targets have the given prefix.
 func New(w workload.Workload, prefix string, n int) *Checker {
-	return &Checker{workload: w, prefix: prefix, sources: make([]source, n), last: map[route]position{}}
+	return &Checker{workload: w, prefix: prefix, sources: make([]source, n), routes: routes{}}
 }
 
 // Observe takes one committed record of a target.
@@ -49,9 +39,9 @@ func (c *Checker) Observe(r *kgo.Record) {
 	i := c.workload.Feed.Number(r.Value)
 	switch {
 	case i >= workload.FirstAborted:
-		c.note(&c.findings.Aborted, "aborted", r)
+		c.findings.note(&c.findings.Aborted, "aborted", r)
 	case i < 0 || i >= len(c.sources):
-		c.note(&c.findings.Wrong, "wrong", r)
+		c.findings.note(&c.findings.Wrong, "wrong", r)
 	default:
 		c.observeResultOf(i, r)
 	}
@@ -62,26 +52,19 @@ func (c *Checker) observeResultOf(i int, r *kgo.Record) {
 	s.due = 1<<len(due) - 1
 	j := c.match(r, due, s.seen)
 	if j < 0 {
-		c.note(&c.findings.Wrong, "wrong", r)
+		c.findings.note(&c.findings.Wrong, "wrong", r)
 		s.torn = s.torn || len(due) == 1 && due[0].Topic == workload.DeadLetters
 		return
 	}
 	if s.seen&(1<<j) != 0 {
-		c.note(&c.findings.Duplicated, "duplicated", r)
+		c.findings.note(&c.findings.Duplicated, "duplicated", r)
 		return
 	}
 	stamp := stampOf(r)
 	s.torn = s.torn || s.seen != 0 && stamp != s.stamp
 	s.seen, s.stamp = s.seen|1<<j, stamp
 
-	if len(r.Key) > 0 && javaPartition(r.Key, workload.TargetPartitions) != r.Partition {
-		c.note(&c.findings.Misplaced, "misplaced", r)
-	}
-	way := route{i % c.workload.Feed.TotalPartitions(), r.Topic, r.Partition}
-	if last := c.last[way]; i < last.record || i == last.record && j < last.result {
-		c.note(&c.findings.Reordered, "reordered", r)
-	}
-	c.last[way] = position{i, j}
+	c.routes.follow(r, i%c.workload.Feed.TotalPartitions(), position{i, j}, &c.findings)
 }
 
 // match says which of the due results r is, or gives -1. Of equal ones it takes the first that is not yet seen.
@@ -103,7 +86,7 @@ func (c *Checker) Finish(consumed func(i int) bool) Findings {
 	for i, s := range c.sources {
 		if consumed != nil && !consumed(i) {
 			if s.seen != 0 { // the next start would write them again
-				c.noteSource(&c.findings.Partial, 1, "has results but no committed offset", i)
+				c.findings.noteSource(&c.findings.Partial, 1, "has results but no committed offset", c.workload.Feed, i)
 			}
 			continue
 		}
@@ -112,29 +95,13 @@ func (c *Checker) Finish(consumed func(i int) bool) Findings {
 		}
 		missing := bits.OnesCount16(s.due &^ s.seen)
 		if missing > 0 {
-			c.noteSource(&c.findings.Lost, missing, "lost results", i)
+			c.findings.noteSource(&c.findings.Lost, missing, "lost results", c.workload.Feed, i)
 		}
 		if s.torn || missing > 0 && s.seen != 0 {
-			c.noteSource(&c.findings.Partial, 1, "is partial", i)
+			c.findings.noteSource(&c.findings.Partial, 1, "is partial", c.workload.Feed, i)
 		}
 	}
 	return c.findings
-}
-
-func (c *Checker) note(count *int, kind string, r *kgo.Record) {
-	*count++
-	if *count <= examplesPerKind {
-		c.findings.Examples = append(c.findings.Examples,
-			fmt.Sprintf("%s: %s:%d:%d key %q value %.300s headers %.200q", kind, r.Topic, r.Partition, r.Offset, r.Key, r.Value, r.Headers))
-	}
-}
-
-func (c *Checker) noteSource(count *int, n int, what string, i int) {
-	if *count < examplesPerKind {
-		topic, partition := c.workload.Feed.Place(i)
-		c.findings.Examples = append(c.findings.Examples, fmt.Sprintf("record %d of %s:%d %s", i, topic, partition, what))
-	}
-	*count += n
 }
 
 func stampOf(r *kgo.Record) uint16 {

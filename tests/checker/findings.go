@@ -3,6 +3,10 @@ package checker
 import (
 	"fmt"
 	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/sluice/sluice/tests/workload"
 )
 
 const examplesPerKind = 3
@@ -16,6 +20,15 @@ type Anomalies struct {
 	Misplaced  int // results in another partition than the Java client gives their key
 	Aborted    int // results of source records whose transaction was aborted
 	Partial    int // source records whose results and offset did not commit as one
+	RuleAnomalies
+}
+
+// RuleAnomalies counts what breaks the promise of a table that several owners share.
+type RuleAnomalies struct {
+	Premature int // results of a text while its change was held
+	Leaked    int // results of a rule for records that were sent after every replica had stopped it
+	Regressed int // results that the job made with an older text than it had used earlier in their source partition
+	Delayed   int // results that came only by a replay, though nothing was wrong with their own rule
 }
 
 // Findings are the outcome of a check.
@@ -34,6 +47,26 @@ func (f Findings) Err() error {
 }
 
 func (f Findings) String() string {
-	return fmt.Sprintf("results=%d lost=%d duplicated=%d wrong=%d reordered=%d misplaced=%d aborted=%d partial=%d",
+	counts := fmt.Sprintf("results=%d lost=%d duplicated=%d wrong=%d reordered=%d misplaced=%d aborted=%d partial=%d",
 		f.Results, f.Lost, f.Duplicated, f.Wrong, f.Reordered, f.Misplaced, f.Aborted, f.Partial)
+	if f.RuleAnomalies == (RuleAnomalies{}) {
+		return counts
+	}
+	return fmt.Sprintf("%s premature=%d leaked=%d regressed=%d delayed=%d", counts, f.Premature, f.Leaked, f.Regressed, f.Delayed)
+}
+
+func (f *Findings) note(count *int, kind string, r *kgo.Record) {
+	*count++
+	if *count <= examplesPerKind {
+		f.Examples = append(f.Examples,
+			fmt.Sprintf("%s: %s:%d:%d key %q value %.300s headers %.200q", kind, r.Topic, r.Partition, r.Offset, r.Key, r.Value, r.Headers))
+	}
+}
+
+func (f *Findings) noteSource(count *int, n int, what string, feed workload.Feed, i int) {
+	if *count < examplesPerKind {
+		topic, partition := feed.Place(i)
+		f.Examples = append(f.Examples, fmt.Sprintf("record %d of %s:%d %s", i, topic, partition, what))
+	}
+	*count += n
 }

@@ -81,7 +81,7 @@ func (f *fault) visit() error {
 	if err != nil {
 		return err
 	}
-	defer r.link.Close()
+	defer r.close()
 	f.wait(2*time.Second, 5*time.Second)
 	if err := r.check(); err != nil {
 		return err
@@ -113,7 +113,7 @@ func (f *fault) evict() error {
 		return err
 	}
 	beat, leave := request.(*kmsg.HeartbeatRequest), kmsg.NewPtrLeaveGroupRequest()
-	leave.Group, leave.Members = group, []kmsg.LeaveGroupRequestMember{{MemberID: beat.MemberID, InstanceID: beat.InstanceID}}
+	leave.Group, leave.Members = f.group, []kmsg.LeaveGroupRequestMember{{MemberID: beat.MemberID, InstanceID: beat.InstanceID}}
 	if _, err := leave.RequestWith(f.ctx, f.client); err != nil {
 		f.logf("%s was not evicted: %v", f.replica, err) // the coordinator may be down
 	}
@@ -154,7 +154,7 @@ func (f *fault) await(signal <-chan struct{}) bool {
 }
 
 func (f *fault) killGroupCoordinator() error {
-	found := f.client.Admin.FindGroupCoordinators(f.ctx, group)[group]
+	found := f.client.Admin.FindGroupCoordinators(f.ctx, f.group)[f.group]
 	if found.Err != nil {
 		return found.Err
 	}
@@ -165,7 +165,7 @@ func (f *fault) killTxnCoordinator() error {
 	listed, err := f.client.Admin.ListTransactions(f.ctx, nil, nil)
 	var victim *kadm.ListedTransaction
 	for id, transaction := range listed {
-		if id != "upstream" && (victim == nil || transaction.State == "Ongoing") {
+		if id != f.upstreamID() && (victim == nil || transaction.State == "Ongoing") {
 			victim = &transaction
 		}
 	}

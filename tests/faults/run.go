@@ -4,10 +4,12 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/tests/checker"
@@ -28,6 +30,9 @@ type Options struct {
 	Kinds   []string      // of fault; all if empty
 	Logs    string        // a folder for the configs and the replicas' logs
 	Journal io.Writer     // gets a line for each fault
+
+	// These are the addresses of servers that run already, and that no fault may strike. Where one is empty, the run starts its own.
+	SharedKafka, SharedMySQL string
 }
 
 // A Report is the outcome of a run that came to its end.
@@ -35,7 +40,8 @@ type Report struct {
 	checker.Findings
 	Records      int
 	Faults       map[string]int
-	AmidProgress int // faults that came after a commit since the one before
+	AmidProgress int       // faults that came after a commit since the one before
+	Activity     *Activity // of the owners, in a run that has them
 }
 
 func (r Report) String() string {
@@ -43,45 +49,69 @@ func (r Report) String() string {
 	for _, n := range r.Faults {
 		faults += n
 	}
-	return fmt.Sprintf("records=%d faults=%d amid_progress=%d %s\n%v", r.Records, faults, r.AmidProgress, r.Findings, r.Faults)
+	text := fmt.Sprintf("records=%d faults=%d amid_progress=%d %s\n%v", r.Records, faults, r.AmidProgress, r.Findings, r.Faults)
+	if r.Activity != nil {
+		text += fmt.Sprint("\n", r.Activity)
+	}
+	return text
+}
+
+// Err describes the anomalies, or else what a run of the owners has failed to try.
+func (r Report) Err() error {
+	if err := r.Findings.Err(); err != nil || r.Activity == nil {
+		return err
+	}
+	if r.AmidProgress == 0 {
+		return errors.New("the run proves too little: no fault struck amid progress")
+	}
+	return r.Activity.err()
 }
 
 // Run carries out a run. Anomalies are in the report; an error is a replica that exited or stalled, or a fault of the rig.
 func Run(ctx context.Context, options Options) (report Report, err error) {
-	s := &testbed{Options: options, began: time.Now()}
+	s := newTestbed(options, workload.Orders)
 	defer s.close()
 	if err := s.setUp(ctx); err != nil {
 		return report, err
 	}
-	running, runCtx := errgroup.WithContext(ctx)
-	calm := make(chan struct{})
-	running.Go(func() error {
-		defer close(calm)
-		return s.torment(runCtx, &report)
-	})
-	running.Go(func() (err error) {
-		report.Records, err = s.feed(runCtx, calm)
-		return err
-	})
-	if err := running.Wait(); err != nil {
+	if report.Records, err = s.underLoad(ctx, func(ctx context.Context) error { return s.torment(ctx, &report) }); err != nil {
 		return report, err
 	}
-	s.logf("draining %d records", report.Records)
-	if err := s.drain(ctx); err != nil {
-		return report, err
-	}
-	s.logf("checking")
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
-	defer cancel()
-	check := checker.New(job, out, report.Records)
-	err = s.client.Read(ctx, workload.Prefixed(out, job.Targets), check.Observe)
+	check := checker.New(s.job, s.out, report.Records)
+	err = s.readTargets(ctx, check.Observe)
 	report.Findings = check.Finish(nil)
 	return report, err
 }
 
+// underLoad sends records for as long as the action lasts, and then has the replicas finish them and stop.
+func (s *testbed) underLoad(ctx context.Context, action func(context.Context) error) (records int, err error) {
+	running, runCtx := errgroup.WithContext(ctx)
+	calm := make(chan struct{})
+	running.Go(func() error {
+		defer close(calm)
+		return action(runCtx)
+	})
+	running.Go(func() (err error) {
+		records, err = s.feed(runCtx, calm)
+		return err
+	})
+	if err := running.Wait(); err != nil {
+		return records, err
+	}
+	s.logf("draining %d records", records)
+	return records, s.drain(ctx)
+}
+
+func (s *testbed) readTargets(ctx context.Context, visit func(*kgo.Record)) error {
+	s.logf("checking")
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	return s.client.Read(ctx, s.targets(), visit)
+}
+
 // drain waits for the replicas to commit all that was sent, and stops them.
 func (s *testbed) drain(ctx context.Context) error {
-	stored, err := s.client.Stored(ctx, sources...)
+	stored, err := s.client.Stored(ctx, s.sources()...)
 	if err != nil {
 		return err
 	}
@@ -109,7 +139,7 @@ func (s *testbed) awaitProgress(ctx context.Context, limit time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	for ; ctx.Err() == nil; sleep(ctx, 200*time.Millisecond) {
-		if now, err := s.client.Committed(ctx, group); err == nil && now > s.committed {
+		if now, err := s.client.Committed(ctx, s.group); err == nil && now > s.committed {
 			s.committed = now
 			return true
 		}

@@ -12,7 +12,8 @@ import (
 
 // A Sabotage breaks one safeguard of Sluice, to show that the suite would notice.
 type Sabotage struct {
-	Kinds []string // the faults that the safeguard is there for
+	Kinds  []string // the faults that the safeguard is there for
+	Owners bool     // It takes a run with owners to show.
 
 	file, old, new string
 }
@@ -20,16 +21,22 @@ type Sabotage struct {
 // Sabotages holds each by its name.
 var Sabotages = map[string]Sabotage{
 	// Offsets commit after the transaction, not in it.
-	"commit": {[]string{"kill", "cut", "lost-reply"}, "internal/kafka/groupsession.go", "case s.sink.AtLeastOnce:", "case true:"},
+	"commit": {[]string{"kill", "cut", "lost-reply"}, false, "internal/kafka/groupsession.go", "case s.sink.AtLeastOnce:", "case true:"},
 	// Offsets commit with no word of the member that read them.
 	"fence": {
-		[]string{"evict"}, "internal/kafka/offsets.go", "response, err := request.RequestWith(ctx, p.client)",
+		[]string{"evict"}, false, "internal/kafka/offsets.go", "response, err := request.RequestWith(ctx, p.client)",
 		`request.Generation, request.MemberID, request.InstanceID = -1, "", nil; response, err := request.RequestWith(ctx, p.client)`,
 	},
 	// A batch's first and last results change places.
 	"order": {
-		[]string{"kill"}, "internal/txn/writer.go", "return session.Write(",
+		[]string{"kill"}, false, "internal/txn/writer.go", "return session.Write(",
 		"last := len(p.results) - 1; p.results[0], p.results[last] = p.results[last], p.results[0]; return session.Write(",
+	},
+	// One rule's failure withholds the results of all.
+	"isolation": {[]string{"kill"}, true, "internal/txn/settle.go", "s.whole = s.whole || s.failed != nil && s.unowned", "s.whole = s.whole || s.failed != nil"},
+	// A replica goes on with the rules that it has polled itself, even in partitions that have run newer ones.
+	"takeover": {
+		[]string{"replace", "evict"}, true, "internal/liverules/rules_loader.go", "if ok {\n\t\tl.replica.Follow(", "if false {\n\t\tl.replica.Follow(",
 	},
 }
 

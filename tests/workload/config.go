@@ -21,8 +21,16 @@ type Config struct {
 }
 
 // Config gives the config that runs the workload's rules inline.
-func (w Workload) Config() Config {
-	rules := Fields{"inline": w.Rules}
+func (w Workload) Config() Config { return w.configWith(Fields{"inline": w.Rules}) }
+
+// ConfigPolling gives the config that takes its rules from a RulesTable.
+func (w Workload) ConfigPolling(dsn, interval string) Config {
+	return w.configWith(Fields{"source": Fields{"sql_poll": Fields{
+		"driver": "mysql", "dsn": dsn, "query": "SELECT * FROM rules", "interval": interval, "snapshot": true,
+	}}})
+}
+
+func (w Workload) configWith(rules Fields) Config {
 	if w.Tables != nil {
 		rules["tables"] = w.Tables
 	}

@@ -34,7 +34,7 @@ func CreateRulesTable(adminDSN, database, in, out string) (*RulesTable, error) {
 	}
 	t.SetMaxIdleConns(0) // the server may be killed between two uses
 	_, err = t.Exec(`CREATE TABLE rules (id VARCHAR(64) PRIMARY KEY, source_topic TEXT, explode TEXT, filter TEXT, transform TEXT,
-		target_topic TEXT, target_key TEXT, target_headers TEXT, priority INT, stop BOOL)`)
+		target_topic TEXT, target_key TEXT, target_headers TEXT, priority INT, stop BOOL, enabled BOOL)`)
 	return t, err
 }
 
@@ -43,9 +43,9 @@ func (t *RulesTable) Store(rules ...Rule) error {
 	var values []any
 	for _, r := range rules {
 		values = append(values, r.ID, t.prefixes.Replace(r.SourceTopic), r.Explode, r.Filter, r.Transform,
-			t.prefixes.Replace(r.TargetTopic), r.TargetKey, r.TargetHeaders, r.Priority, r.Stop)
+			t.prefixes.Replace(r.TargetTopic), r.TargetKey, r.TargetHeaders, r.Priority, r.Stop, !r.Disabled)
 	}
-	rows := strings.Repeat(",(?,?,?,?,?,?,?,?,?,?)", len(rules))[1:]
+	rows := strings.Repeat(",(?,?,?,?,?,?,?,?,?,?,?)", len(rules))[1:]
 	if _, err := t.Exec("REPLACE INTO rules VALUES "+rows, values...); err != nil {
 		return fmt.Errorf("storing rules: %w", err)
 	}

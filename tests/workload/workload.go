@@ -48,6 +48,7 @@ type Rule struct {
 	TargetHeaders string `yaml:"target_headers,omitempty"`
 	Priority      int    `yaml:"priority,omitempty"`
 	Stop          bool   `yaml:"stop,omitempty"`
+	Disabled      bool   `yaml:"-"` // only in a RulesTable
 }
 
 // A Table is what lookup reads.

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -17,6 +19,8 @@ import (
 	"github.com/sluice/sluice/tests/faults"
 	"github.com/sluice/sluice/tests/process"
 )
+
+var safeguards = strings.Join(slices.Sorted(maps.Keys(faults.Sabotages)), ", ")
 
 func main() {
 	options := faults.Options{Journal: os.Stdout}
@@ -26,16 +30,19 @@ func main() {
 	flag.IntVar(&options.Rate, "rate", 8500, "records a second")
 	flag.DurationVar(&options.Every, "every", time.Second, "the mean pause between faults")
 	kinds := flag.String("kinds", "", "only these of "+strings.Join(faults.Kinds(), ","))
-	broken := flag.String("break", "", "commit, fence or order")
+	owners := flag.Bool("owners", false, "have five owners change one table of isolated rules")
+	broken := flag.String("break", "", "one of "+safeguards)
+	flag.StringVar(&options.SharedKafka, "kafka", "", "the address of a broker that runs already, in place of three new ones")
+	flag.StringVar(&options.SharedMySQL, "mysql", "", "the same for MySQL, as an administrator's DSN")
 	flag.Parse()
 	options.Kinds = strings.Fields(strings.ReplaceAll(*kinds, ",", " "))
-	if err := run(options, *broken); err != nil {
+	if err := run(options, *owners, *broken); err != nil {
 		fmt.Fprintln(os.Stderr, "soak:", err)
 		os.Exit(1)
 	}
 }
 
-func run(options faults.Options, broken string) (err error) {
+func run(options faults.Options, owners bool, broken string) (err error) {
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer cancel()
 	if options.Logs, err = os.MkdirTemp("", "sluice-soak-"); err != nil {
@@ -45,17 +52,21 @@ func run(options faults.Options, broken string) (err error) {
 	sabotage, sabotaged := faults.Sabotages[broken]
 	switch {
 	case sabotaged:
-		options.Kinds = sabotage.Kinds
+		options.Kinds, owners = sabotage.Kinds, sabotage.Owners
 		options.Binary, err = sabotage.Build(options.Logs)
 	case broken == "":
 		options.Binary, err = process.Sluice()
 	default:
-		err = fmt.Errorf("cannot break %q: choose commit, fence or order", broken)
+		err = fmt.Errorf("cannot break %q: choose one of %s", broken, safeguards)
 	}
 	if err != nil {
 		return err
 	}
-	report, err := faults.Run(ctx, options)
+	carryOut := faults.Run
+	if owners {
+		carryOut = faults.RunOwners
+	}
+	report, err := carryOut(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -63,9 +74,10 @@ func run(options faults.Options, broken string) (err error) {
 	if !sabotaged {
 		return report.Err()
 	}
-	if report.Err() == nil {
+	if report.Findings.Err() == nil {
 		return errors.New("the checker found nothing, though Sluice was broken")
 	}
+	fmt.Println(strings.Join(report.Examples, "\n"))
 	fmt.Println("The checker caught the broken", broken+".")
 	return os.RemoveAll(options.Logs)
 }
