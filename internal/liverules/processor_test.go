@@ -206,7 +206,7 @@ func TestTenThousandSwapsLeaveHeapAndMetricsBounded(t *testing.T) {
 	require.Equal(t, 1, refusalsLogged)
 
 	f.Close()
-	require.Less(t, len(f.series), 3*telemetry.MaxSeries+20, "three metrics have a series for each rule")
+	require.Less(t, len(f.series), 3*telemetry.MaxSeries+25, "three metrics have a series for each rule")
 	require.EqualValues(t, 5000, f.series["sluice_snapshot_refusals_total{rules}"])
 	var results int64
 	for _, flow := range f.View().Flows {

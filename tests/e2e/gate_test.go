@@ -13,11 +13,11 @@ import (
 	"github.com/sluice/sluice/tests/harness"
 )
 
-// stopAtTheGate runs the job on rules that never come, and stops it while it holds a batch.
+// stopAtTheGate runs the job on rules that never come, and stops it once it has made its first start.
 func (j *job) stopAtTheGate() {
 	j.rules = fields{"source": fields{"generate": fields{"mapping": "root = deleted()", "interval": "1h"}}}
 	sluice := j.run()
-	harness.Eventually(j.t, "a batch at the gate", func() bool { return sluice.Metric("sluice_gate_held_batches") > 0 })
+	sluice.AwaitLog("This is the first start")
 	sluice.Stop()
 	require.Zero(j.t, j.Progress(j.in))
 }

@@ -6,14 +6,12 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/go-sql-driver/mysql"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sluice/sluice/tests/checker"
 	"github.com/sluice/sluice/tests/harness"
-	"github.com/sluice/sluice/tests/proxy"
 	"github.com/sluice/sluice/tests/workload"
 )
 
@@ -82,7 +80,7 @@ func TestABadRuleIsNamedAndTheLastGoodRulesRunOn(t *testing.T) {
 		sluice := j.run()
 		j.feed(numbers(0, 1)...)
 		j.expect(j.out, numbers(0, 1)...)
-		require.NoError(t, table.Store(rule{ID: "mistyped", Filter: "this.n >", TargetTopic: j.out}))
+		require.NoError(t, table.Store(j.copyRule(), rule{ID: "mistyped", Filter: "this.n >", TargetTopic: j.out}))
 		sluice.AwaitLog(`mistyped.*filter`)
 		j.feed(numbers(1, 3)...)
 		assert.Equal(t, numbers(0, 3), j.drained(j.out))
@@ -91,14 +89,8 @@ func TestABadRuleIsNamedAndTheLastGoodRulesRunOn(t *testing.T) {
 
 func TestADatabaseThatIsDownAtStartIsWaitedFor(t *testing.T) {
 	bothWays(t, func(t *testing.T, j *job) {
-		dsn, err := mysql.ParseDSN(j.inMySQL(everyRule, j.copyRule()).DSN)
-		require.NoError(t, err)
-		link, err := proxy.TCP(dsn.Addr)
-		require.NoError(t, err)
-		defer link.Close()
+		link := j.throughProxy(j.inMySQL(everyRule, j.copyRule()))
 		link.Down()
-		dsn.Addr = link.Addr()
-		j.pollRules(dsn.FormatDSN(), everyRule)
 		j.feed(numbers(0, 10)...)
 
 		sluice := j.run()

@@ -34,7 +34,7 @@ func CreateRulesTable(adminDSN, database, in, out string) (*RulesTable, error) {
 	}
 	t.SetMaxIdleConns(0) // the server may be killed between two uses
 	_, err = t.Exec(`CREATE TABLE rules (id VARCHAR(64) PRIMARY KEY, source_topic TEXT, explode TEXT, filter TEXT, transform TEXT,
-		target_topic TEXT, target_key TEXT, target_headers TEXT, priority INT, stop BOOL)`)
+		target_topic TEXT, target_key TEXT, target_headers TEXT, priority INT, stop BOOL, enabled BOOL)`)
 	return t, err
 }
 
@@ -46,7 +46,7 @@ func (t *RulesTable) Store(rules ...Rule) error {
 			t.prefixes.Replace(r.TargetTopic), r.TargetKey, r.TargetHeaders, r.Priority, r.Stop)
 	}
 	rows := strings.Repeat(",(?,?,?,?,?,?,?,?,?,?)", len(rules))[1:]
-	if _, err := t.Exec("REPLACE INTO rules VALUES "+rows, values...); err != nil {
+	if _, err := t.Exec("REPLACE INTO rules (id, source_topic, explode, filter, transform, target_topic, target_key, target_headers, priority, stop) VALUES "+rows, values...); err != nil {
 		return fmt.Errorf("storing rules: %w", err)
 	}
 	return nil
