@@ -3,6 +3,7 @@ package liverules
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -200,5 +201,30 @@ func TestABatchThatComesAfterCloseStillWaitsForTheRules(t *testing.T) {
 		require.Equal(t, time.Hour, <-took)
 		require.Empty(t, f.Awaited())
 		require.Zero(t, f.registered.Load(), "loading stops with the last batch")
+	})
+}
+
+func TestTopicsThatComeOneAfterAnotherHoldAThreadOnlyOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, start := open(t), time.Now()
+		for i := range 200 {
+			<-f.wait(t.Context(), fmt.Sprint("t", i))
+		}
+		require.Equal(t, UnnamedWait, time.Since(start))
+		time.Sleep(holdEvery)
+		require.Equal(t, UnnamedWait, <-f.wait(t.Context(), "later"))
+	})
+}
+
+func TestARuleThatOnlyDropsNamesNoTopicByItself(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := open(t)
+		for rule, names := range map[string]bool{
+			`"transform": "drop()"`: false, `"transform": "this.a ? drop() : drop()"`: false, `"transform": "drop()", "enabled": 0`: false,
+			`"transform": "drop()", "source_topic": "*"`: true, `"transform": "this.a ?? drop()"`: true, `"enabled": 0`: true,
+		} {
+			send(f.rules, `[{"id": "noise", `+rule+`}]`)
+			require.Equal(t, names, f.state.Load().Rules.Names("new"), rule)
+		}
 	})
 }

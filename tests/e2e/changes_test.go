@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -192,6 +193,8 @@ func TestTopicsThatNoRuleNamesDelayNoOther(t *testing.T) {
 		require.NoError(t, err)
 		defer results.Close()
 
+		patience, cancel := context.WithTimeout(t.Context(), 2*harness.Patience)
+		defer cancel()
 		j.Send(records...)
 		var longest time.Duration
 		passedFirst := 0
@@ -199,7 +202,8 @@ func TestTopicsThatNoRuleNamesDelayNoOther(t *testing.T) {
 			sent, arrived := time.Now(), false
 			j.feed(numbers(n, n+1)...)
 			for !arrived {
-				results.PollFetches(t.Context()).EachRecord(func(r *kgo.Record) {
+				require.NoError(t, patience.Err())
+				results.PollFetches(patience).EachRecord(func(r *kgo.Record) {
 					if arrived = arrived || string(r.Value) == numbers(n, n+1)[0]; r.Topic == j.dead && !r.Attrs.IsControl() {
 						letters++
 					}
