@@ -49,31 +49,62 @@ func (l DeadLetter) ToReplay() Owed {
 
 // Entry gives the letter as a topic holds it. It is stamped now, since the original's own time may be what the
 // broker rejected.
-func (l DeadLetter) Entry(now time.Time) Entry {
+func (l DeadLetter) Entry(now time.Time) Entry { return new(LetterSeries).Entry(&l, now) }
+
+// LetterSeries makes the entries of one letter after another. A rule that fails on every record gives letters that differ
+// only in their offset and time, so they share the values of their other headers. The zero value is ready.
+type LetterSeries struct {
+	last    DeadLetter
+	headers []Header // that it added
+	digits  []byte   // is cut into the offsets and times
+}
+
+// Entry is DeadLetter.Entry.
+func (s *LetterSeries) Entry(l *DeadLetter, now time.Time) Entry {
 	original, millis := l.Original, int64(-1)
 	if !original.Timestamp.IsZero() {
 		millis = original.Timestamp.UnixMilli()
 	}
+	if last := &s.last; last.Original == nil || PartitionOf(last.Original) != PartitionOf(original) ||
+		last.Cause != l.Cause || last.Rule != l.Rule || last.Job != l.Job || !last.Owed.equal(&l.Owed) {
+		s.last, s.headers = *l, l.appendHeaders(s.headers[:0])
+	}
+	const offsetAt, timestampAt = 4, 5
+	s.headers[offsetAt].Value, s.headers[timestampAt].Value = s.number(original.Offset), s.number(millis)
+	return Entry{Key: original.Key, Value: original.Value, Headers: slices.Concat(original.Headers, s.headers), Timestamp: now}
+}
+
+func (s *LetterSeries) number(n int64) []byte {
+	const longest, largestChunk = 20, 4096
+	if cap(s.digits)-len(s.digits) < longest {
+		s.digits = make([]byte, 0, min(2*cap(s.digits)+2*longest, largestChunk))
+	}
+	start := len(s.digits)
+	s.digits = strconv.AppendInt(s.digits, n, 10)
+	return slices.Clip(s.digits[start:])
+}
+
+// appendHeaders leaves the offset and the time empty.
+func (l *DeadLetter) appendHeaders(headers []Header) []Header {
 	var owes []byte
 	errorBytes := maxErrorBytes
 	if !l.Owed.saysNothing() {
 		owes = l.Owed.json()
 		errorBytes -= min(len(owes), maxOwedBytes) + owingBytes
 	}
-	headers := append(make([]Header, 0, len(original.Headers)+len(letterHeaders)+2), original.Headers...)
 	headers = append(headers,
 		Header{Key: headerError, Value: capped(l.Cause, errorBytes)},
 		Header{Key: headerRule, Value: capped(l.Rule, maxRuleBytes)},
-		Header{Key: headerTopic, Value: []byte(original.Topic)},
-		Header{Key: headerPartition, Value: strconv.AppendInt(nil, int64(original.Partition), 10)},
-		Header{Key: headerOffset, Value: strconv.AppendInt(nil, original.Offset, 10)},
-		Header{Key: headerTimestamp, Value: strconv.AppendInt(nil, millis, 10)},
+		Header{Key: headerTopic, Value: []byte(l.Original.Topic)},
+		Header{Key: headerPartition, Value: strconv.AppendInt(nil, int64(l.Original.Partition), 10)},
+		Header{Key: headerOffset},
+		Header{Key: headerTimestamp},
 		Header{Key: headerJob, Value: []byte(l.Job)},
 	)
 	if owes != nil {
 		headers = append(headers, Header{Key: headerFormat, Value: []byte(owingFormat)}, Header{Key: headerOwes, Value: owes})
 	}
-	return Entry{Key: original.Key, Value: original.Value, Headers: headers, Timestamp: now}
+	return headers
 }
 
 // ErrNoDeadLetter is in the error for a record that has not got the headers of a letter.

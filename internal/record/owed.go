@@ -60,6 +60,11 @@ func (o *Owed) Fits() bool {
 	return most <= maxOwedBytes || len(o.json()) <= maxOwedBytes
 }
 
+func (o *Owed) equal(other *Owed) bool {
+	return slices.Equal(o.Rules, other.Rules) && slices.Equal(o.Swap, other.Swap) && slices.Equal(o.Except, other.Except) &&
+		o.Others == other.Others && o.Backfill == other.Backfill
+}
+
 // saysNothing is true of what the first format of a letter implies.
 func (o *Owed) saysNothing() bool { return len(o.Rules)+len(o.Swap)+len(o.Except) == 0 && !o.Backfill }
 

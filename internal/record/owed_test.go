@@ -75,3 +75,22 @@ func TestWhatALetterOwesDoesNotMakeItLarger(t *testing.T) {
 	}
 	require.Greater(t, len(letter.Owed.Rules), 20)
 }
+
+func TestTheLettersOfASeriesShareOnlyWhatIsTheSame(t *testing.T) {
+	var series LetterSeries
+	var got, want []Entry
+	letter := DeadLetter{Original: &original}
+	for _, change := range []func(l *DeadLetter){
+		func(l *DeadLetter) { l.Original.Offset++ }, func(l *DeadLetter) { l.Original.Timestamp = start },
+		func(l *DeadLetter) { l.Original.Partition++ }, func(l *DeadLetter) { l.Original.Topic = "other" },
+		func(l *DeadLetter) { l.Cause = "c" }, func(l *DeadLetter) { l.Rule = "r" }, func(l *DeadLetter) { l.Job = "j" },
+		func(l *DeadLetter) { l.Owed.Rules = []string{"a"} }, func(l *DeadLetter) { l.Owed.Swap = []string{"b"} },
+		func(l *DeadLetter) { l.Owed.Others = true }, func(l *DeadLetter) { l.Owed.Except = []string{"c"} },
+		func(l *DeadLetter) { l.Owed.Backfill = true }, func(l *DeadLetter) { l.Owed = Owed{} },
+	} {
+		letter.Original = new(*letter.Original)
+		change(&letter)
+		got, want = append(got, series.Entry(&letter, start)), append(want, letter.Entry(start))
+	}
+	require.Equal(t, want, got)
+}

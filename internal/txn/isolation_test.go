@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/rules"
+	"github.com/sluice/sluice/internal/rules/fault"
 )
 
 // journey takes one record through the real engine and the real plan. The sink refuses the results for missingTopic.
@@ -350,5 +351,12 @@ func BenchmarkPlanOfIsolatedFailures(b *testing.B) {
 		}
 		_, err := makePlan(read, results, refuseMissingTopic, "job", time.Now())
 		require.NoError(b, err)
+	}
+}
+
+func TestEachLetterOfABatchHasItsOwnCause(t *testing.T) {
+	var m letterMaker
+	for _, err := range []error{&fault.Error{Cause: "a"}, &fault.Error{Cause: "a", Detail: "b"}, Rejectf("", "c"), &fault.Error{Cause: "a", Detail: "b"}, &fault.Error{Cause: "a", Rule: "r"}} {
+		require.Equal(t, detailOf(err), m.textOf(err))
 	}
 }

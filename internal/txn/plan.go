@@ -51,6 +51,7 @@ func (p *plan) replaceFailed(read Chunk, job string, now time.Time) {
 	rest := p.results
 	p.results = p.results[:0]
 	var s settlement
+	letters := letterMaker{job: job, now: now}
 	for len(rest) > 0 {
 		n, anyFailed := 0, false
 		for ; n < len(rest) && rest[n].Original == rest[0].Original; n++ {
@@ -63,7 +64,7 @@ func (p *plan) replaceFailed(read Chunk, job string, now time.Time) {
 			continue
 		}
 		s.begin(siblings, read.Owed[original])
-		letter, blocked := s.letter(job, now)
+		letter, blocked := letters.of(&s)
 		if blocked != nil {
 			p.covered, p.blocked = slices.Index(read.Entries, original), blocked
 			return
@@ -76,37 +77,6 @@ func (p *plan) replaceFailed(read Chunk, job string, now time.Time) {
 		}
 		p.results = append(p.results, letter)
 	}
-}
-
-// letter gives the record's dead letter, or else why the record must wait.
-func (s *settlement) letter(job string, now time.Time) (_ Result, blocked error) {
-	cause := s.cause()
-	if cause == nil {
-		return Result{}, s.waitsFor().Err
-	}
-	output, blocked := letterOutput(cause, s.siblings)
-	if blocked != nil {
-		return Result{}, blocked
-	}
-	letter := record.DeadLetter{Original: cause.Original, Cause: detailOf(cause.Err), Rule: s.rule(), Job: job, Owed: s.decide()}
-	if waiting := s.waitsFor(); waiting != nil {
-		return Result{}, waiting.Err
-	}
-	return Result{Entry: letter.Entry(now), Original: letter.Original, Output: output, Rule: letter.Rule, DeadLetter: true, Kept: s.failed == nil}, nil
-}
-
-// letterOutput gives the output that takes a failed record's dead letter, or else why the record must wait.
-func letterOutput(failed *Result, siblings []Result) (Output, error) {
-	nowhere := failed.Output.CheckDeadLetters()
-	if nowhere == nil {
-		return failed.Output, nil
-	}
-	for i := range siblings {
-		if output := siblings[i].Output; output.CheckDeadLetters() == nil {
-			return output, nil
-		}
-	}
-	return nil, fmt.Errorf("%s; %w", loggable(failed.Err), nowhere)
 }
 
 func (p *plan) endAtRejectedLetter(entries []*record.Entry) {

@@ -109,7 +109,7 @@ func (s *settlement) decide() record.Owed {
 // asList names the withheld and the absent rules. It gives up if a failure withholds no rule that was owed, as when
 // what is owed is a rule of another processor.
 func (s *settlement) asList() (owed record.Owed, ok bool) {
-	owed = record.Owed{Rules: slices.Clone(s.absent), Swap: s.swap, Backfill: s.before.Backfill}
+	owed = record.Owed{Rules: slices.Clone(s.absent), Swap: slices.Clone(s.swap), Backfill: s.before.Backfill}
 	for _, owner := range s.owners {
 		listed := len(owed.Rules)
 		for rule := range owner.Withheld() {
@@ -140,11 +140,11 @@ func (s *settlement) asList() (owed record.Owed, ok bool) {
 func (s *settlement) allBut(written []string) record.Owed {
 	bare := record.Owed{Except: without(slices.Concat(s.before.Except, written), nil), Backfill: s.before.Backfill}
 	named := bare
-	if named.Swap = s.swap; s.whole || s.swapIsKept {
+	if named.Swap = slices.Clone(s.swap); s.whole || s.swapIsKept {
 		named.Swap = slices.Concat(s.swap, s.before.Swap)
 	}
 	named.Swap = without(named.Swap, written)
-	named.Rules = without(s.absent, []string{s.rule()}) // The letter's own rule needs no other mention.
+	named.Rules = without(slices.Clone(s.absent), []string{s.rule()}) // The letter's own rule needs no other mention.
 	if named.Others = len(named.Rules)+len(named.Swap) > 0; named.Fits() {
 		return named
 	}
@@ -168,13 +168,9 @@ func (s *settlement) written() (rules []string) {
 	return slices.Compact(rules)
 }
 
-// without gives the rules that are not among the others, sorted and each once.
-func without(rules, others []string) (rest []string) {
-	for _, rule := range rules {
-		if !slices.Contains(others, rule) {
-			rest = append(rest, rule)
-		}
-	}
+// without takes rules over, and gives those that are not among the others, sorted and each once.
+func without(rules, others []string) []string {
+	rest := slices.DeleteFunc(rules, func(rule string) bool { return slices.Contains(others, rule) })
 	slices.Sort(rest)
 	return slices.Compact(rest)
 }

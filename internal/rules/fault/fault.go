@@ -84,6 +84,12 @@ func (e *Error) Detailed() string {
 	return e.line(e.Detail)
 }
 
+// ReadsLike says whether Detailed gives the same text for both, at far less than the cost of making it.
+func (e *Error) ReadsLike(other *Error) bool {
+	return e.Rule == other.Rule && e.Row == other.Row && e.Column == other.Column && e.Text == other.Text && e.Position == other.Position &&
+		e.Cause == other.Cause && e.Hint == other.Hint && e.Detail == other.Detail
+}
+
 func (e *Error) line(cause string) string {
 	if e.Hint == "" {
 		return e.location() + cause

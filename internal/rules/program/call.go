@@ -1,7 +1,6 @@
 package program
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -10,9 +9,6 @@ import (
 	"github.com/sluice/sluice/internal/rules/value"
 )
 
-// errStopped stops the VM. The real error is kept in Machine.failure, because the VM would spend time on formatting it.
-var errStopped = errors.New("stopped")
-
 // call runs one OpCall0 instruction. It takes the arguments off the VM's stack itself, because the VM's other call
 // instructions allocate a slice for them.
 func (m *Machine) call(c *call) (any, error) {
@@ -20,6 +16,9 @@ func (m *Machine) call(c *call) (any, error) {
 	rest := len(f.vm.Stack) - c.stacked
 	stacked := f.vm.Stack[rest:]
 	f.vm.Stack = f.vm.Stack[:rest]
+	if m.failure != nil {
+		return m.stop(c, m.failure)
+	}
 	if cap(f.args) < len(c.args) {
 		f.args = make([]*value.Value, 2*len(c.args))
 	}
@@ -34,7 +33,7 @@ func (m *Machine) call(c *call) (any, error) {
 			v, stacked = fromStack(stacked[0]), stacked[1:]
 		} else if o.path != nil {
 			if v, err = m.eval(o); err != nil {
-				return m.stop(fault.From(err))
+				return m.stop(c, fault.From(err))
 			}
 		}
 		args[i], ready = v, ready && v.Is(o.accepts) && o.prepare == nil
@@ -50,10 +49,10 @@ func (m *Machine) call(c *call) (any, error) {
 		result, err = m.callChecked(c, args)
 	}
 	if !m.Spend(1 + len(args)>>2) {
-		return m.stop(value.ErrExhausted().At(c.at))
+		return m.stop(c, value.ErrExhausted().At(c.at))
 	}
 	if err != nil {
-		return m.stop(c.locate(fault.From(err), args))
+		return m.stop(c, c.locate(fault.From(err), args))
 	}
 	if m.Trace != nil && c.fn.Name == "lookup" && args[1] != nil {
 		m.traceLookup(args, result)
@@ -66,7 +65,7 @@ func (m *Machine) call(c *call) (any, error) {
 	}
 	holds, err := funcs.Truth(result)
 	if err != nil {
-		return m.stop(c.locate(fault.From(err), args))
+		return m.stop(c, c.locate(fault.From(err), args))
 	}
 	return holds, nil
 }
@@ -106,9 +105,14 @@ func (m *Machine) callChecked(c *call, args []*value.Value) (*value.Value, error
 	return c.fn.Impl(&m.Context, args)
 }
 
-func (m *Machine) stop(err *fault.Error) (any, error) {
+// stop fails the program. An error would make the VM panic, which costs more than all the rules of a usual record. So the VM
+// runs on to the end, which is near since no jump goes back, and each further call does nothing.
+func (m *Machine) stop(c *call, err *fault.Error) (any, error) {
 	m.failure = err
-	return nil, errStopped
+	if c.condition {
+		return false, nil
+	}
+	return (*value.Value)(nil), nil
 }
 
 func (m *Machine) traceLookup(args []*value.Value, row *value.Value) {

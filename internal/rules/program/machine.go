@@ -32,7 +32,7 @@ type Machine struct {
 	element funcs.Element
 	bound   []*vm.Program // by program id, made at first use
 	frame   *frame
-	failure *fault.Error // why the VM stopped
+	failure *fault.Error // why the current program has failed
 }
 
 type cacheEntry struct {
@@ -146,7 +146,7 @@ func (m *Machine) run(p *program) (*value.Value, error) {
 	}
 	own := m.frame
 	result, err := own.vm.Run(m.bound[p.id], nil)
-	if err == nil {
+	if err == nil && m.failure == nil {
 		return fromStack(result), nil
 	}
 	failure := m.failure

@@ -20,7 +20,7 @@ func Confusable(x, y Kind) bool {
 
 // ErrCompare is the error for comparing values of two kinds.
 func ErrCompare(x, y Kind) *fault.Error {
-	err := fault.New(fault.Type, "cannot compare %s with %s", x, y)
+	err := &fault.Error{Kind: fault.Type, Cause: "cannot compare " + x.String() + " with " + y.String()}
 	switch (x | y) &^ (Nil | Bytes) {
 	case Bool | Text, Bool | Number:
 		err.Hint = `list each spelling that counts, as in x in [true, "true", 1]`

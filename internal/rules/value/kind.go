@@ -44,7 +44,7 @@ func (k Kind) String() string {
 	if k&Text != 0 {
 		k &^= Bytes
 	}
-	var names []string
+	names := make([]string, 0, len(kindNames))
 	for i, name := range kindNames {
 		if k&(1<<i) != 0 {
 			names = append(names, name)
