@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"math"
 	"slices"
 	"sync"
 
@@ -25,14 +24,16 @@ type isolation struct {
 	heavy    bool            // the record has all its steps, so a rule that uses them up is at fault
 	failures []record.Record // they go before the record's results
 	failed   bool            // a rule has failed, even if that leaves nothing owed
-	cutoff   int             // see record.Owner.Cutoff
+	cutoff   int             // once one has, see record.Owner.Cutoff
 	greedy   map[string]bool // the rules that took most of the results when a limit was passed
 	again    bool            // the record must start again, without the results of a greedy rule
 }
 
-func (i *isolation) begin() {
-	clear(i.failures)
-	i.failures, i.failed, i.cutoff, i.again = i.failures[:0], false, math.MaxInt, false
+func (i *isolation) forgetFailures() {
+	if i.failed || i.again {
+		clear(i.failures)
+		i.failures, i.failed, i.again = i.failures[:0], false, false
+	}
 }
 
 func (i *isolation) withholds(rule *rule) bool {
@@ -108,7 +109,9 @@ func (r *Runner) failsAlone(err *Error) bool {
 func (r *Runner) failAlone(rule *rule, began mark, err *Error) {
 	r.takeBack(began)
 	owner := r.ownerOf(rule)
-	r.isolation.failed, r.isolation.cutoff = true, min(r.isolation.cutoff, owner.Cutoff())
+	if !r.isolation.failed || owner.Cutoff() < r.isolation.cutoff {
+		r.isolation.failed, r.isolation.cutoff = true, owner.Cutoff()
+	}
 	if r.input.withholdsOwed(owner) {
 		failure := r.record
 		failure.Rule, failure.Err, failure.Owner = rule.ID, err, owner

@@ -12,12 +12,10 @@ func (s *Ruleset) Has(id string) bool { return s.index.byID[id] != nil }
 
 func (s *Ruleset) lacks(id string) bool { return !s.Has(id) || !s.index.byID[id].Enabled }
 
-func (in *Input) owes(rule string) bool { return in.Owed == nil || in.Owed.Includes(rule) }
-
 // withholdsOwed says whether a rule's failure keeps back anything that is to be written.
 func (in *Input) withholdsOwed(failed *record.Owner) bool {
 	for rule := range failed.Withheld() {
-		if in.owes(rule) {
+		if in.Owed == nil || in.Owed.Includes(rule) {
 			return true
 		}
 	}

@@ -142,7 +142,7 @@ func (r *Runner) Apply(dst []record.Record, in *Input) []record.Record {
 // run applies the rules to the current record, with so many steps to spend.
 func (r *Runner) run(steps int) {
 	r.resultBytes, r.isolation.heavy = 0, steps == value.MaxSteps
-	r.isolation.begin()
+	r.isolation.forgetFailures()
 	r.begin(steps)
 	for i := range r.rules.enabled {
 		if stopped := r.applyRules(r.candidates(&r.rules.enabled[i])); stopped {
@@ -173,7 +173,7 @@ func (r *Runner) discardResults() {
 	clear(r.results[r.start:])
 	r.results, r.resultBytes = r.results[:r.start], 0
 	r.tally.discard()
-	r.isolation.begin()
+	r.isolation.forgetFailures()
 }
 
 func (r *Runner) applyRules(rules []*rule) (stopped bool) {
@@ -196,7 +196,7 @@ func (r *Runner) applyRules(rules []*rule) (stopped bool) {
 		r.tracer.finish(rule, verdict, len(r.results)-began.results)
 		if verdict == Matched || verdict == Dropped {
 			r.machine.Matched = true
-			if r.input.owes(rule.ID) {
+			if r.input.Owed == nil || r.input.Owed.Includes(rule.ID) {
 				r.tally.matched(rule)
 			} else {
 				r.takeBack(began)

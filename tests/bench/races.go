@@ -73,25 +73,24 @@ func scalePart(l *lab) error {
 	return l.tabulate(throughputColumns, l.row(race{job: w, n: n}, sluice, first, ""), l.row(race{job: w, n: 10 * n}, sluice, fmt.Sprint(10*n, " records"), first))
 }
 
-// isolationPart is the main workload under each isolation, and then beside a rule that fails on every record.
+// isolationPart runs workloads under each isolation, and then beside a rule that fails on every record.
 func isolationPart(l *lab) error {
-	isolated := workload.Events
-	isolated.Isolated = true
 	var rows []row
-	for _, way := range []struct {
-		name   string
-		change func(workload.Config) workload.Config
-	}{{"packed: ", func(c workload.Config) workload.Config { return c }}, {"unpacked: ", workload.Config.Unpacked}} {
+	compare := func(label string, w workload.Workload, config func(workload.Workload) workload.Config) {
 		add := func(name string, w workload.Workload, against string) {
-			sluice, r := l.configured(name, way.change(w.Config())), race{job: w, n: *records, window: *window}
+			sluice, r := l.configured(name, config(w)), race{job: w, n: *records, window: *window}
 			if *profile != "" {
-				sluice = profiled(sluice, way.name+name, r.window)
+				sluice = profiled(sluice, label+name, r.window)
 			}
-			rows = append(rows, l.row(r, sluice, way.name+name, against))
+			rows = append(rows, l.row(r, sluice, label+name, against))
 		}
-		add("by record", workload.Events, "")
-		add("by rule", isolated, way.name+"by record")
-		add("one rule fails", workload.OneRuleFails(), way.name+"by record")
+		add("by record", w, "")
+		w.Isolated = true
+		add("by rule", w, label+"by record")
+		add("one more rule fails", workload.BesideAFailingRule(w), label+"by record")
 	}
+	compare("events: ", workload.Events, workload.Workload.Config)
+	compare("events, unpacked: ", workload.Events, func(w workload.Workload) workload.Config { return w.Config().Unpacked() })
+	compare("three rules: ", workload.ThreeRules(), workload.Workload.Config)
 	return l.tabulate(throughputColumns, rows...)
 }

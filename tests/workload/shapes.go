@@ -163,13 +163,26 @@ func Sized(size int) Workload {
 	return w
 }
 
-// OneRuleFails is Events under `isolation: rule`, with one more rule that fails on every record.
-func OneRuleFails() Workload {
-	w := Events
-	w.Name, w.Isolated = "one rule fails", true
-	w.Rules = append(slices.Clone(w.Rules), Rule{ID: "broken", Filter: "this.type > 1", TargetTopic: "${OUT}alerts"})
-	w.Results = func(i int) []Result {
-		return append(Events.Results(i), Result{DeadLetters, "", newEvent(i).json})
+// BesideAFailingRule is a workload of events under `isolation: rule`, with one more rule that fails on every record.
+func BesideAFailingRule(healthy Workload) Workload {
+	w := healthy
+	w.Isolated, w.Rules = true, append(slices.Clone(w.Rules), Rule{ID: "broken", Filter: "this.type > 1"})
+	w.Results = func(i int) []Result { return append(healthy.Results(i), Result{DeadLetters, "", newEvent(i).json}) }
+	return w
+}
+
+// ThreeRules has three owners make a projection each of every record.
+func ThreeRules() Workload {
+	w := Projection
+	w.Name, w.Rules, w.Targets = "three rules", nil, append(numbered("out-", 3), DeadLetters)
+	for _, target := range w.Targets[:3] {
+		w.Rules = append(w.Rules, Rule{ID: target, Transform: cleanTransform, TargetTopic: "${OUT}" + target})
+	}
+	w.Results = func(i int) (results []Result) {
+		for _, target := range w.Targets[:3] {
+			results = append(results, Result{target, "", newEvent(i).clean})
+		}
+		return results
 	}
 	return w
 }
