@@ -46,7 +46,7 @@ func (t *RulesTable) Store(rules ...Rule) error {
 			t.prefixes.Replace(r.TargetTopic), r.TargetKey, r.TargetHeaders, r.Priority, r.Stop, !r.Disabled)
 	}
 	rows := strings.Repeat(",(?,?,?,?,?,?,?,?,?,?,?)", len(rules))[1:]
-	if _, err := t.Exec("REPLACE INTO rules VALUES "+rows, values...); err != nil {
+	if _, err := t.Exec("REPLACE INTO rules (id, source_topic, explode, filter, transform, target_topic, target_key, target_headers, priority, stop, enabled) VALUES "+rows, values...); err != nil {
 		return fmt.Errorf("storing rules: %w", err)
 	}
 	return nil
