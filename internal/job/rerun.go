@@ -6,30 +6,25 @@ import "slices"
 
 // StreamRules lists the rules processors that the stream's records may pass.
 func (j *Job) StreamRules() (all []*Rules) {
-	for _, c := range filter(j.streamProcessors(), isRules) {
-		if !slices.Contains(all, c.rules) {
-			all = append(all, c.rules)
-		}
-	}
-	return all
-}
-
-func (j *Job) streamProcessors() (all []*Component) {
-	for _, top := range j.stream() {
-		all = append(all, reach(top, ProcessorKind)...)
+	for _, c := range slices.Concat(j.usedRules()) {
+		all = append(all, c.rules)
 	}
 	return all
 }
 
 // harmless are the stock processors, besides the repeatable ones, that change nothing outside the pipeline.
 var harmless = []string{
-	"benchmark", "bounds_check", "branch", "cached", "for_each", "group_by", "group_by_value", "archive", "insert_part", "parallel", "processors",
+	"archive", "benchmark", "bounds_check", "branch", "cached", "for_each", "group_by", "group_by_value", "insert_part", "parallel", "processors",
 	"rate_limit", "resource", "retry", "select_parts", "sleep", "split", "switch", "while", "workflow",
 }
 
 // SideEffect gives the first component through which a record may act outside the transaction, or nil if there is none.
 func (j *Job) SideEffect() *Component {
-	for _, c := range j.streamProcessors() {
+	var processors []*Component
+	for _, top := range j.stream() {
+		processors = append(processors, reach(top, ProcessorKind)...)
+	}
+	for _, c := range processors {
 		onlyReads := c.Name == "cache" && slices.Contains([]string{"get", "exists"}, c.text("operator")) ||
 			c.Name == "http" && c.text("verb") == "GET"
 		if !isRules(c) && !onlyReads && !slices.Contains(repeatable, c.Name) && !slices.Contains(harmless, c.Name) {

@@ -29,6 +29,9 @@ func (p *Processor) View() View {
 	return view
 }
 
+// InForce gives the rules and tables that the next batch will meet. Do not change them.
+func (p *Processor) InForce() *State { return p.state.Load() }
+
 // Try shows what a JSON array of rules makes of a record, with the tables in force. It changes and counts nothing. If the
 // rules are refused, the error is a rules.Errors. They get no real secret, or whoever can reach the console could hash
 // guesses until one matched a pseudonym in the output.

@@ -72,15 +72,11 @@ func TestADeadLetterTopicSizedByTheManualTakesWhateverItsSourceTook(t *testing.T
 	harness.Eventually(t, "the letters, or a wait", func() bool { return j.Progress(j.in) == len(sent) || sluice.Metric(waitingGauge) > 0 })
 	require.True(t, slices.Equal(harness.Values(sent), harness.Values(j.Records(j.dead))), "the letters are not the records")
 	assert.Zero(t, sluice.Metric("sluice_kafka_aborts_total"))
-	assert.Contains(t, j.replay(), fmt.Sprint(len(sent), " failed again and went back"))
+	assert.Contains(t, j.replay(), fmt.Sprint(len(sent), " failed again"))
 }
 
-func TestALetterIsOfferedToATopicWhoseLimitIsHidden(t *testing.T) {
-	j := newJob(t)
-	j.in = j.Topic("roomy", 1, "max.message.bytes=3000000")
-	j.input["topics"] = []string{j.in}
-	j.sizeDeadLetterTopic(3_002_000)
-	j.failEverything()
+// hideSettings has the brokers answer as they do without the DescribeConfigs grant.
+func (j *job) hideSettings() {
 	j.proxied().Answer(kmsg.DescribeConfigs, func(request kmsg.Request) kmsg.Response {
 		response := kmsg.NewPtrDescribeConfigsResponse()
 		for _, asked := range request.(*kmsg.DescribeConfigsRequest).Resources {
@@ -90,6 +86,15 @@ func TestALetterIsOfferedToATopicWhoseLimitIsHidden(t *testing.T) {
 		}
 		return response
 	})
+}
+
+func TestALetterIsOfferedToATopicWhoseLimitIsHidden(t *testing.T) {
+	j := newJob(t)
+	j.in = j.Topic("roomy", 1, "max.message.bytes=3000000")
+	j.input["topics"] = []string{j.in}
+	j.sizeDeadLetterTopic(3_002_000)
+	j.failEverything()
+	j.hideSettings()
 	j.squeezed(3_000_000).Send(&kgo.Record{Topic: j.in, Value: noise(2_000_000)})
 	sluice := j.run()
 	harness.Eventually(t, "the letter, or a wait", func() bool { return j.Progress(j.in) == 1 || sluice.Metric(waitingGauge) > 0 })
@@ -163,7 +168,7 @@ func TestAReplayThatCannotGoOnEndsAndSaysWhy(t *testing.T) {
 			assert.Equal(t, 1, code)
 			assert.Regexp(t, "no progress for 4s: .*"+why, output)
 
-			j.inline(j.copyRule())
+			j.inline(rule{ID: "r", TargetTopic: j.out})
 			j.replay()
 			j.expect(j.out, value)
 		})

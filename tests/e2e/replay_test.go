@@ -92,3 +92,65 @@ func TestAMissingTargetIsWarnedOfHoldsNothingUpAndIsUsedOnceItExists(t *testing.
 		assert.Equal(t, 5_000+probes, len(j.drained(late)))
 	})
 }
+
+func TestAReplayKeepsTheLettersOfARuleThatWasRolledBack(t *testing.T) {
+	t.Parallel()
+	for _, isolation := range []string{"rule", "record"} {
+		t.Run(isolation, func(t *testing.T) {
+			j := newJob(t)
+			risky := rule{ID: "risky", Filter: `this.n > "x"`, TargetTopic: j.Topic("risky", 1)}
+			table := j.inMySQL(everyRule, j.copyRule(), risky)
+			j.rules["isolation"] = isolation
+			j.feed(numbers(0, 100)...)
+			j.run()
+			require.Len(t, j.drained(j.dead), 100)
+
+			_, err := table.ExecContext(t.Context(), "DELETE FROM rules WHERE id = 'risky'")
+			require.NoError(t, err)
+			assert.Contains(t, j.replay(), "0 delivered, 0 dropped by a rule, 0 failed again, 100 kept, 0 superseded")
+
+			risky.Filter = ""
+			require.NoError(t, table.Store(risky))
+			assert.Contains(t, j.replay(), "100 delivered")
+			j.expect(risky.TargetTopic, numbers(0, 100)...)
+			j.expect(j.out, numbers(0, 100)...)
+		})
+	}
+}
+
+func TestAReplayBringsNoDeletedUserBack(t *testing.T) {
+	j := newJob(t)
+	users := rule{ID: "users", Filter: `meta.kafka_tombstone_message || this.age > 0`, TargetTopic: j.Topic("users", 1, "cleanup.policy=compact")}
+	table := j.inMySQL(everyRule, users)
+	delete(j.input, "instance_id") // A named replica would be listed for 10 s after its stop.
+	j.Send(&kgo.Record{Topic: j.in, Key: []byte("ada"), Value: []byte(`{"age":"36"}`)}, &kgo.Record{Topic: j.in, Key: []byte("bob"), Value: []byte(`{"age":"41"}`)},
+		&kgo.Record{Topic: j.in, Key: []byte("ada")})
+	sluice := j.run()
+	require.Len(t, j.drained(j.dead), 2)
+	users.Filter = ""
+	require.NoError(t, table.Store(users))
+
+	output, code := j.command("replay")
+	require.Equal(t, 1, code, output)
+	assert.Contains(t, output, "the job is running: stop every replica")
+
+	sluice.Stop()
+	assert.Contains(t, j.replay(), "1 delivered, 0 dropped by a rule, 0 failed again, 0 kept, 1 superseded")
+	j.expect(users.TargetTopic, "", `{"age":"41"}`)
+}
+
+func TestAReplayDoesNotTakeHiddenSettingsForNoCompaction(t *testing.T) {
+	j := newJob(t)
+	j.failEverything()
+	j.Send(&kgo.Record{Topic: j.in, Key: []byte("k"), Value: []byte("{}")})
+	j.run()
+	j.onlyLetter(0)
+	j.inline(j.copyRule())
+	j.hideSettings()
+	output, code := j.command("replay")
+	require.Equal(t, 1, code, output)
+	assert.Contains(t, output, "grant DescribeConfigs")
+	assert.Empty(t, j.Records(j.out))
+	j.replay("--assume-uncompacted")
+	j.expect(j.out, "{}")
+}

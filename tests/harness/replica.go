@@ -72,6 +72,14 @@ func Command(t testing.TB, args []string, env ...string) (string, int) {
 	return p.Log(), p.ExitCode()
 }
 
+// Background starts a command such as backfill, for a test that will kill it.
+func Background(t testing.TB, args []string, env ...string) *process.Process {
+	t.Helper()
+	p := launch(t, args, env, filepath.Join(t.TempDir(), "log"))
+	t.Cleanup(p.Kill)
+	return p
+}
+
 func launch(t testing.TB, args, env []string, logPath string) *process.Process {
 	t.Helper()
 	binary, err := process.Sluice()

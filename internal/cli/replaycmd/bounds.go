@@ -3,6 +3,8 @@ package replaycmd
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice/internal/job"
 	"github.com/sluice/sluice/internal/kafka"
+	"github.com/sluice/sluice/internal/liverules"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/rules"
 )
@@ -111,7 +114,7 @@ func (b *bounds) endAtFirstRun(asked []kafka.Extent, firstRuns map[record.Partit
 		}
 	}
 	if len(unknown) > 0 {
-		return refusal{fmt.Errorf("it is not on record where the job first ran rule %q in %s. If the rule is new, run the job with it first. Otherwise say where to end, with --to TIME", b.rule, listed(unknown))}
+		return refusal{fmt.Errorf("it is not on record where the job first ran rule %q in %s. If the rule is new, wait until the job runs it. Otherwise say where to end, with --to TIME", b.rule, listed(unknown))}
 	}
 	return nil
 }
@@ -149,7 +152,25 @@ func (b *bounds) endAtTime(ctx context.Context, asked []kafka.Extent, firstRuns 
 
 // firstRuns gives the offsets at which the job first ran the rule, in those partitions of which that is on record.
 func (b *bounds) firstRuns(ctx context.Context, passed []kafka.Extent) (map[record.Partition]int64, error) {
-	return nil, nil
+	log, err := b.processor().ReadHistory(ctx)
+	if errors.Is(err, liverules.ErrNoHistory) {
+		return nil, nil
+	} else if err != nil && b.to == nil {
+		return nil, fmt.Errorf("reading where the job first ran the rule, which --to can stand in for: %w", err)
+	} else if err != nil {
+		b.say("The job's history cannot be read: %v.", err)
+		return nil, nil
+	}
+	firstRuns, byTopic := map[record.Partition]int64{}, map[string]record.Positions{}
+	for _, e := range passed {
+		if _, asked := byTopic[e.Topic]; !asked {
+			byTopic[e.Topic], _ = log.FirstRun(b.rule, e.Topic)
+		}
+		if at, known := byTopic[e.Topic][e.Of()]; known && e.MayBeOf(hex.EncodeToString(at.TopicID[:])) {
+			firstRuns[e.Of()] = at.Offset
+		}
+	}
+	return firstRuns, nil
 }
 
 func (b *bounds) sayLeftOut(stored *backfilled, todo []kafka.Extent) {

@@ -106,6 +106,18 @@ func TestWhatTheFlagsPassOverStaysWithItsTime(t *testing.T) {
 	require.Contains(t, j.fail("replay", "--since", "yesterday"), "not a time")
 }
 
+func TestAReplayFindsRulesThatAreAResource(t *testing.T) {
+	j := newJob(t)
+	j.Send(letter(j.Kafka, j.Name, j.in, 0, "{}"))
+	output, code := harness.Command(t, []string{"replay", "--rule", "a", harness.File(t, "etl.yaml", fmt.Sprintf(`
+input: {kafka_txn: {seed_brokers: [%[1]q], topics: [%[2]s.in], consumer_group: %[2]s}}
+pipeline: {processors: [ {resource: route} ]}
+output: {kafka_txn: {seed_brokers: [%[1]q], transactional_id: etl, dead_letter_topic: %[2]s.dead}}
+processor_resources: [ {label: route, rules: {inline: [ {id: a, target_topic: %[2]s.out} ]}} ]`, j.Brokers, j.Name))})
+	require.Zero(t, code, output)
+	require.Equal(t, []string{"{}"}, j.values(j.out))
+}
+
 func TestTheLettersOfAStockInputAreNotProcessedTwice(t *testing.T) {
 	stock := harness.File(t, "stock.yaml", `
 input: {stdin: {}}

@@ -1,9 +1,14 @@
 package replaycmd_test
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 )
 
 // newCompactedJob runs a rule that fails on each value over 100, and then mends it.
@@ -70,4 +75,39 @@ func TestAReplayRefusesWhereItCannotKnowTheLaterKeys(t *testing.T) {
 	require.Regexp(t, `--since 2\S+Z`, refusal)
 	require.Equal(t, before, j.pairs(j.out))
 	require.Len(t, j.Records(j.dead), 2)
+}
+
+func TestACompactedSourceIsTrustedOnlyForItsOwnKeys(t *testing.T) {
+	j := newJob(t)
+	j.in, j.out = j.Topic("changes", 1, "cleanup.policy=compact"), j.Topic("users", 1, "cleanup.policy=compact")
+	users := rule{"id": "users", "target_topic": j.out, "filter": `this <= 100 || fail("too large")`}
+	j.rules = []rule{users}
+	j.feed("replaced=101", "k=102", "other=1", "replaced=2", "other=3", "end=4")
+	j.run()
+	j.cluster.Compact()
+	require.Len(t, j.Records(j.in), 4)
+	delete(users, "filter")
+
+	users["target_key"] = `"user-" + key`
+	require.Contains(t, j.fail("replay"), "compaction has removed later records, up to offset 2")
+	delete(users, "target_key")
+	require.Contains(t, j.succeed("replay"), "1 delivered, 0 dropped by a rule, 0 failed again, 0 kept, 1 superseded")
+	require.Contains(t, j.pairs(j.out), "k=102")
+}
+
+func TestAReplayCommitsNothingOnceTheJobHasMovedOn(t *testing.T) {
+	j := newCompactedJob(t, "k=101")
+	j.feed("k=")
+	var passes atomic.Int64
+	lookup := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		const writing = 4 // It follows the pass that meets the compacted topic, the rehearsal, and the reading on.
+		if passes.Add(1) == writing {
+			assert.NoError(t, j.Admin.CommitAllOffsets(t.Context(), j.Name, kadm.Offsets{j.in: {0: {Topic: j.in, At: 2, LeaderEpoch: -1}}}))
+		}
+	}))
+	defer lookup.Close()
+	j.after = []any{fields{"branch": fields{"processors": []any{fields{"http": fields{"url": lookup.URL, "verb": "GET"}}}}}}
+	require.Contains(t, j.fail("replay"), "the job has started meanwhile")
+	require.Empty(t, j.Records(j.out))
+	require.Contains(t, j.succeed("replay"), "1 superseded")
 }

@@ -7,14 +7,15 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/liverules"
+	"github.com/sluice/sluice/internal/liverules/history"
 	"github.com/sluice/sluice/internal/rules"
 )
 
 // inForce is the rules that a pass's stream runs at one moment.
 type inForce struct {
-	rules  []rules.Rule      // of the processor whose rules a letter owes by name
-	held   map[string]string // why a change to one of them is held, by rule
-	others []rules.Rule      // of its other rules processors
+	rules  []rules.Rule     // of the processor whose rules a letter owes by name
+	held   []history.Change // to those
+	others []rules.Rule     // of its other rules processors
 }
 
 // awaitRules waits until the stream has loaded its rules and tables.
@@ -35,10 +36,12 @@ func (p *pass) awaitRules(ctx context.Context) (inForce, error) {
 func (p *pass) rulesInForce() (now inForce) {
 	running := p.runtime.Rules()
 	for _, processor := range running {
-		if view := processor.View(); len(running) == 1 || processor.Isolates() {
-			now.rules = view.Rules
-		} else {
-			now.others = append(now.others, view.Rules...)
+		switch state := processor.InForce(); {
+		case state.Rules == nil: // The gate has shut again.
+		case len(running) == 1 || processor.Isolates():
+			now.rules, now.held = state.Rules.Rules(), state.Held
+		default:
+			now.others = append(now.others, state.Rules.Rules()...)
 		}
 	}
 	return now
@@ -57,10 +60,13 @@ func (f inForce) enabled() (ids []string) {
 
 // find gives the rule that --rule names, if it can be run by itself.
 func (f inForce) find(id string) (rules.Rule, error) {
+	for _, change := range f.held {
+		if slices.Contains(change.IDs(), id) {
+			return rules.Rule{}, fmt.Errorf("a change to rule %q is held, so it does not run as the table has it. First mend this: %w", id, change.Faults)
+		}
+	}
 	hasID := func(rule rules.Rule) bool { return rule.ID == id }
 	switch i := slices.IndexFunc(f.rules, hasID); {
-	case f.held[id] != "":
-		return rules.Rule{}, fmt.Errorf("a change to rule %q is held, so it does not run as it is written: %s. `sluice rules check` says more", id, f.held[id])
 	case i >= 0 && f.rules[i].Enabled:
 		return f.rules[i], nil
 	case i >= 0:

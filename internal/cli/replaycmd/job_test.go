@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"gopkg.in/yaml.v3"
 
@@ -21,6 +22,7 @@ type (
 // job is a config in the making, on a broker of its own.
 type job struct {
 	*harness.Kafka
+	cluster       *kfake.Cluster
 	t             *testing.T
 	in, out, dead string
 	rules         []rule
@@ -29,8 +31,11 @@ type job struct {
 
 func newJob(t *testing.T) *job {
 	t.Parallel()
-	k := harness.FakeKafka(t)
-	return &job{Kafka: k, t: t, in: k.Topic("in", 1), out: k.Topic("out", 1), dead: k.Topic("dead", 1)}
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
+	require.NoError(t, err)
+	t.Cleanup(cluster.Close)
+	k := harness.KafkaAt(t, cluster.ListenAddrs()[0])
+	return &job{Kafka: k, cluster: cluster, t: t, in: k.Topic("in", 1), out: k.Topic("out", 1), dead: k.Topic("dead", 1)}
 }
 
 func (*job) copyTo(id, topic string) rule { return rule{"id": id, "target_topic": topic} }

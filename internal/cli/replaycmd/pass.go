@@ -101,7 +101,7 @@ func (p *pass) buildStream() (*service.Stream, error) {
 		return nil, err
 	}
 	p.runtime = plugin.RuntimeOf(stream.Resources())
-	p.runtime.Describe(p.job.Stream(""))
+	p.runtime.Describe(p.job.CommandStream())
 	return stream, nil
 }
 

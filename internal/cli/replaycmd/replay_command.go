@@ -45,6 +45,9 @@ func runReplay(ctx context.Context, c *cli.Context, s *setup) error {
 		return err
 	}
 	r := replay{owner: s.owner, selection: asked, again: c.Bool("again"), run: rand.Text(), letters: letters, scan: s.eachLetter}
+	if r.again {
+		fmt.Fprintln(s.notes, "With --again, each record whose letter an earlier replay has taken runs once more, and the results that it gave then are doubled.")
+	}
 	counts := newTally()
 	if _, waiting := at.split(letters); len(waiting) > 0 || r.again || r.Rule != "" {
 		err = s.replay(ctx, r, at.bytes(), counts)
