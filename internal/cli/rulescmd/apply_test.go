@@ -146,9 +146,18 @@ func TestHavingNoRecordsIsNoPass(t *testing.T) {
 	m.apply(m.yaml("- {id: new, filter: this.gone != nil}")) // The rule has read that field all along.
 }
 
+func TestRecordsThatAllFailAlreadyAreNoPass(t *testing.T) {
+	m := newTeam(t)
+	m.Exec("UPDATE rules SET filter = 'int(this.type) > 0' WHERE id = 'big'")
+	m.refuses(`rule "new" was not tried: each sampled record of its topic fails`, m.yaml("- {id: new, transform: int(this.type)}"))
+	m.apply(m.yaml("- {id: big, source_topic: events, enabled: false}"))
+}
+
 func TestABrokenFileIsNeverWritten(t *testing.T) {
 	m := newTeam(t)
 	exported := contents(t, m.export())
+	cutShort, _, _ := strings.Cut(exported, "- id: clicks")
+	_, baseline, _ := strings.Cut(exported, "# Baseline")
 	for text, cause := range map[string]string{
 		"- {id: good}\n- {id: big, filter: this.n > > 1}": lines("    this.n > > 1", "             ^"),
 		"- {id: new, fliter: 'true'}":                     "did you mean filter?",
@@ -159,9 +168,9 @@ func TestABrokenFileIsNeverWritten(t *testing.T) {
 		"- {filter: 'true'}":                              "every rule needs one",
 		"- id: [":                                         "rules.yaml: yaml: line 1",
 		"":                                                "expected a list of rules",
-		exported[:strings.Index(exported, "- id: clicks")]:       "so it may be cut short",
-		strings.Replace(exported, "# was ", "# was no", 1):       "this line does not belong in the baseline",
-		exported + exported[strings.Index(exported, "# Basel"):]: "a second baseline",
+		cutShort:                                          "so it may be cut short",
+		strings.Replace(exported, "# was ", "# was no", 1): "this line does not belong in the baseline",
+		exported + "# Baseline" + baseline:                 "a second baseline",
 	} {
 		m.refuses(cause, file(t, "rules.yaml", text), "--force", "--prune")
 	}

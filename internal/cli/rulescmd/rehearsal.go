@@ -153,9 +153,9 @@ func (w *writer) compare(before, after *liverules.State, watch *watch) (objectio
 		if s.err != nil {
 			return unread(s.err), nil
 		}
-		now := newRules.run(s)
-		report.add(s, oldRules.run(s), now)
-		watch.see(s.entry, now.results)
+		was, now := oldRules.run(s), newRules.run(s)
+		report.add(s, was, now)
+		watch.see(s.entry, now.results, was.err != nil && now.err != nil)
 	}
 	if err := report.print(w.c.App.Writer); err != nil {
 		return nil, err

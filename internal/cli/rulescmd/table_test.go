@@ -3,6 +3,7 @@ package rulescmd_test
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -48,10 +49,12 @@ output: { kafka_txn: { seed_brokers: [ %[1]q ], transactional_id: etl } }
 `, k.Brokers, db.Driver, db.DSN, query))}
 }
 
+var warningLine = regexp.MustCompile(`(?m)^warning: .*\n`)
+
 // export gives the path of an exported file, without any warnings.
 func (m *team) export(flags ...string) string {
 	out := mustRun(m.t, "", append(append([]string{"export"}, flags...), m.config)...)
-	return file(m.t, "rules.yaml", out[strings.Index(out, "# Exported"):])
+	return file(m.t, "rules.yaml", warningLine.ReplaceAllString(out, ""))
 }
 
 func (m *team) write(command, operand string, flags ...string) (string, int) {

@@ -29,6 +29,7 @@ type watchedRule struct {
 
 type watchedSource struct {
 	records int
+	tried   bool                   // Some record could have shown a new failure.
 	unseen  map[string]rules.Field // It is keyed by label.
 }
 
@@ -69,7 +70,8 @@ func newFields(before, after rules.Rule, env rules.Env) ([]rules.Field, error) {
 	}), err
 }
 
-func (w *watch) see(entry *record.Entry, results []record.Record) {
+// see takes a record with its new results. One that fails whole under the old rules too would hide a new failure.
+func (w *watch) see(entry *record.Entry, results []record.Record, failsUnderBoth bool) {
 	for _, result := range results {
 		if topics := w.written[result.Rule]; topics != nil && result.Target != "" {
 			topics[result.Target] = true
@@ -81,6 +83,7 @@ func (w *watch) see(entry *record.Entry, results []record.Record) {
 	}
 	for _, source := range w.sourcesOf(entry.Topic) {
 		source.records++
+		source.tried = source.tried || !failsUnderBoth
 		maps.DeleteFunc(source.unseen, func(_ string, field rules.Field) bool { return fields.has(field.Keys) })
 	}
 }
@@ -105,6 +108,9 @@ func (w *watch) objections() (objections []string) {
 		if source.records == 0 {
 			objections = append(objections, fmt.Sprintf("rule %q was not tried: no sampled record is from its source_topic %q", rule.ID, rule.SourceTopic))
 			continue
+		}
+		if !source.tried {
+			objections = append(objections, fmt.Sprintf("rule %q was not tried: each sampled record of its topic fails, as it did before", rule.ID))
 		}
 		var named [][]string
 		for _, field := range rule.fields { // A field comes before those below it, which need no mention if it is missing.
