@@ -153,6 +153,14 @@ func TestRecordsThatAllFailAlreadyAreNoPass(t *testing.T) {
 	m.apply(m.yaml("- {id: big, source_topic: events, enabled: false}"))
 }
 
+func TestUnderIsolationAFailingNeighbourNeitherHidesNorStopsAnything(t *testing.T) {
+	m := newTeam(t)
+	edit(t, m.config, "rules: { source", "rules: { isolation: rule, source")
+	m.Exec("UPDATE rules SET filter = 'int(this.type) > 0' WHERE id = 'big'")
+	m.refuses("new failures on 3 of 3 records", m.yaml("- {id: new, transform: int(this.type)}"))
+	m.apply(m.yaml("- {id: new, transform: this.type}"))
+}
+
 func TestABrokenFileIsNeverWritten(t *testing.T) {
 	m := newTeam(t)
 	exported := contents(t, m.export())

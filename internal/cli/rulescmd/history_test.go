@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sluice/sluice/tests/harness"
 )
@@ -148,4 +149,15 @@ func TestAJobWithNoHistorySaysSo(t *testing.T) {
 		require.Equal(t, 1, code)
 		require.Contains(t, out, "the job has no history")
 	}
+}
+
+func TestADamagedRecordOfTheHistoryIsNamedAndSkipped(t *testing.T) {
+	m := newTeam(t)
+	m.remember()
+	for _, r := range m.kafka.Records("sluice.jobs") {
+		if strings.Contains(string(r.Key), "version/") {
+			m.kafka.Send(&kgo.Record{Topic: r.Topic, Key: append(r.Key, '2'), Value: []byte("\x1b[2J")})
+		}
+	}
+	require.Regexp(t, `^warning: the record at sluice.jobs\S+ is skipped: .*\nversion 1 `, m.history())
 }
