@@ -9,7 +9,7 @@ REAL_PACKAGES ?= $(call tagged,real)
 
 export SLUICE_TEST_BINARY ?= $(CURDIR)/bin/sluice
 
-.PHONY: sluice test test-race test-real test-browser lint soak soak-poll sabotage bench bench-poll
+.PHONY: sluice test test-race test-real test-browser lint soak soak-rules soak-poll sabotage bench bench-poll
 
 sluice:
 	go build -buildvcs=false -o bin/sluice ./cmd/sluice
@@ -34,11 +34,15 @@ lint:
 soak: sluice
 	go run ./tests/cmd/soak $(ARGS)
 
+soak-rules: sluice
+	go run ./tests/cmd/soak -owners -faults 50 -every 3s -records 1 -rate 500 $(ARGS)
+
 soak-poll: sluice
 	go run ./tests/cmd/withservers go test -tags real -count=1 ./tests/poll -run 'EveryCommittedRow|LongTransaction' -parallel 8 -timeout 30m -v -long
 
 sabotage:
 	for safeguard in commit fence order; do go run ./tests/cmd/soak -break $$safeguard -faults 12 -records 1 -rate 2000 $(ARGS) || exit; done
+	for safeguard in isolation takeover; do go run ./tests/cmd/soak -break $$safeguard -faults 12 -every 3s -records 1 -rate 200 $(ARGS) || exit; done
 
 bench: sluice
 	go run ./tests/bench $(ARGS)

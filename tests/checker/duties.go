@@ -91,7 +91,12 @@ func (c *DutyChecker) observeLetter(i int, r *kgo.Record, by Writer) {
 		c.lettered[i] = true
 		c.traffic.Letters++
 	case by == LastReplay:
-		c.waiting[i] = append(c.waiting[i], owedBy(r)...)
+		owed := owedBy(r)
+		c.waiting[i] = append(c.waiting[i], owed...)
+		// All else has been mended, so a letter has no other reason to stay.
+		if !slices.ContainsFunc(c.duties, func(d *workload.Duty) bool { return d.Retired && slices.Contains(owed, d.Last().Rule) }) {
+			f.note(&f.Wrong, "still waits", r)
+		}
 	}
 }
 

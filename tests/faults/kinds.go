@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -59,6 +60,11 @@ func Kinds() (names []string) {
 		names = append(names, k.name)
 	}
 	return names
+}
+
+// strikes says whether a run may have a fault on that part.
+func (o Options) strikes(p part) bool {
+	return slices.ContainsFunc(kinds, func(k kind) bool { return k.part == p && (len(o.Kinds) == 0 || slices.Contains(o.Kinds, k.name)) })
 }
 
 func (f *fault) kill() error {

@@ -3,9 +3,7 @@ package faults
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
-	"slices"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -34,10 +32,8 @@ func RunOwners(ctx context.Context, options Options) (report Report, err error) 
 	if len(options.Kinds) == 0 {
 		options.Kinds = ownersKinds
 	}
-	for _, k := range kinds {
-		if slices.Contains(options.Kinds, k.name) && (k.part == theGroup || k.part == theDatabase) {
-			return report, fmt.Errorf("the fault %s does not suit owners, who need their table and must know every replica", k.name)
-		}
+	if options.strikes(theGroup) || options.strikes(theDatabase) {
+		return report, errors.New("owners need their table and must know every replica: leave out the faults visit, rules and database")
 	}
 	table := workload.NewSharedTable()
 	s := newTestbed(options, table.Workload())

@@ -56,6 +56,9 @@ func (s *testbed) sources() []string { return workload.Prefixed(s.in, s.job.Feed
 func (s *testbed) targets() []string { return workload.Prefixed(s.out, s.job.Targets) }
 
 func (s *testbed) setUp(ctx context.Context) error {
+	if s.SharedKafka != "" && s.strikes(aBroker) || s.SharedMySQL != "" && s.strikes(theDatabase) {
+		return errors.New("a shared server may not be struck: choose other kinds of fault")
+	}
 	var starting errgroup.Group
 	starting.Go(func() error { return s.startKafka(ctx) })
 	starting.Go(s.startMySQL)
