@@ -73,7 +73,8 @@ func refuseMissingTopic(results []Result) error {
 type modelRule struct {
 	id                 string
 	holds              bool // its own condition
-	stop, readsMatched bool // one that reads matched wants it false
+	stop, readsMatched bool
+	wantsMatched       bool // if it reads it
 	results            int
 	trouble            string
 }
@@ -86,7 +87,7 @@ func (m modelRule) row() rules.Rule {
 		row.Filter = "this.n == 1"
 	}
 	if m.readsMatched {
-		row.Filter += " && !matched"
+		row.Filter += fmt.Sprint(" && matched == ", m.wantsMatched)
 	}
 	if m.results > 1 {
 		row.Explode = "[1, 2]"
@@ -114,7 +115,7 @@ func modelRun(model []modelRule, isolation rules.Isolation) (written []string, f
 			cutOff = cutOff || m.stop
 			continue
 		}
-		matches := m.holds && !(m.readsMatched && matched)
+		matches := m.holds && (!m.readsMatched || matched == m.wantsMatched)
 		if matches && m.trouble == "fail()" {
 			return nil, true
 		}
@@ -139,7 +140,8 @@ func randomModel(rng *rand.Rand) (model []modelRule) {
 	padding := strings.Repeat("x", []int{0, 0, 60, 190}[rng.IntN(4)]) // Long ids leave a letter no room for its list.
 	for i := range 1 + rng.IntN(12) {
 		model = append(model, modelRule{
-			id: fmt.Sprintf("r%02d%s", i, padding), holds: rng.IntN(4) > 0, stop: rng.IntN(7) == 0, readsMatched: rng.IntN(5) == 0, results: 1 + rng.IntN(2),
+			id: fmt.Sprintf("r%02d%s", i, padding), holds: rng.IntN(4) > 0, stop: rng.IntN(7) == 0, readsMatched: rng.IntN(5) == 0,
+			wantsMatched: rng.IntN(2) == 0, results: 1 + rng.IntN(2),
 		})
 	}
 	return model
