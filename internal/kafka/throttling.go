@@ -16,6 +16,8 @@ const (
 	quotaWindow = 12 * time.Second
 	// quotaMemory is how long after the last throttle a quota is taken to be near.
 	quotaMemory = time.Minute
+	// failedTrialMemory is how long transactions keep their size after a larger one has made commits slower.
+	failedTrialMemory = 10 * time.Minute
 )
 
 // throttling follows how brokers throttle a writer's producers. A broker takes any burst, and then has the client
@@ -26,6 +28,9 @@ type throttling struct {
 	until     time.Time     // the end of the latest pause
 	longest   time.Duration // of the pauses since the last advice
 	resizedAt time.Time
+
+	nextTrial       time.Time     // It is zero while commits are quick.
+	tookBeforeTrial time.Duration // It is zero unless the latest trial may yet prove too slow.
 }
 
 func (t *throttling) note(now time.Time, pause time.Duration) {
@@ -67,11 +72,28 @@ func (t *throttling) headroom(now time.Time, took, timeout time.Duration) float6
 		t.resizedAt = now
 		ratio := float64(tolerated) / float64(longest)
 		return min(ratio*ratio, 0.5)
-	case took > timeout/3: // Twice as much might not finish, whatever makes it slow.
+	case took <= timeout/3:
+		t.nextTrial, t.tookBeforeTrial = time.Time{}, 0
+	case !t.beginTrial(now, took): // Twice as much might not finish.
 		return 1
 	}
 	t.resizedAt = now
 	return 2
+}
+
+// beginTrial says whether transactions may grow although their commits are slow. Only a trial shows whether their size
+// is the cause. If it is not, small transactions would keep the job slow for good.
+func (t *throttling) beginTrial(now time.Time, took time.Duration) bool {
+	switch {
+	case t.nextTrial.IsZero():
+		t.nextTrial = now.Add(quotaWindow)
+	case t.tookBeforeTrial > 0 && took > t.tookBeforeTrial*3/2:
+		t.nextTrial, t.tookBeforeTrial = now.Add(failedTrialMemory), 0
+	case !now.Before(t.nextTrial) && now.Sub(t.until) >= quotaWindow:
+		t.nextTrial, t.tookBeforeTrial = now.Add(quotaWindow), took
+		return true
+	}
+	return false
 }
 
 // throttleLog is a hook of the client that tells the log of a broker's quota.

@@ -28,6 +28,28 @@ func TestOverASlowLinkTransactionsStopGrowingBeforeTheyTimeOut(t *testing.T) {
 	require.Equal(t, 1.0, new(throttling).headroom(start, 6*time.Second, 10*time.Second))
 }
 
+func TestWhereSizeIsNotWhatSlowsCommitsTransactionsGrowOnceInEachWindow(t *testing.T) {
+	const timeout, slow = 10 * time.Second, 4 * time.Second
+	var quota throttling
+	var advice []float64
+	for i := range time.Duration(7) {
+		advice = append(advice, quota.headroom(start.Add(i*slow), slow, timeout))
+	}
+	require.Equal(t, []float64{1, 1, 1, 2, 1, 1, 2}, advice)
+	quota.note(start.Add(3*quotaWindow), time.Millisecond)
+	require.Equal(t, 1.0, quota.headroom(start.Add(3*quotaWindow), slow, timeout), "a broker has throttled")
+}
+
+func TestAGrowthThatSlowsCommitsIsNotSoonTriedAgain(t *testing.T) {
+	const timeout, slow = 10 * time.Second, 4 * time.Second
+	var quota throttling
+	quota.headroom(start, slow, timeout)
+	require.Equal(t, 2.0, quota.headroom(start.Add(quotaWindow), slow, timeout))
+	require.Equal(t, 1.0, quota.headroom(start.Add(2*quotaWindow), 2*slow, timeout))
+	require.Equal(t, 1.0, quota.headroom(start.Add(10*quotaWindow), 2*slow, timeout))
+	require.Equal(t, 2.0, quota.headroom(start.Add(time.Hour), 2*slow, timeout))
+}
+
 func TestATimeThatTheClientHasWrappedAroundIsMended(t *testing.T) {
 	for _, millis := range []int64{-1, 0, 1_700_000_000_123, 9_223_372_036_854, 9_223_372_036_855, 253_402_300_799_999, 1_700_000_000_123_456} {
 		fetched := record.Entry{Timestamp: time.Unix(0, millis*1e6)}
