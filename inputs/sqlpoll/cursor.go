@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	_ "time/tzdata" // so that zones work on a machine that has none
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -37,6 +38,9 @@ func cursorField() *service.ConfigField {
 		service.NewDurationField("delay").
 			Description("Wait this long between seeing a row and reading it, in place of waiting for open transactions. A row whose transaction stays open for longer is skipped. It is meant for replicas and for users who lack the grant.").
 			Example("1m").Optional().Advanced(),
+		service.NewStringField("time_zone").
+			Description("The zone of the first column, if its times do not tell it. It decides which rows are dated in the future, and wait. Unset, it is the database's zone until the stamps of new rows show another.").
+			Example("UTC").Example("Asia/Shanghai").Optional().Advanced(),
 	).Description("Emit only the rows after the last one seen. The cursor is stored under the input's `label`. A row whose transaction commits late is not skipped.").
 		Optional()
 }
@@ -51,7 +55,7 @@ func readCursor(f *plugin.Fields) (c *plugin.Cursor, delay *time.Duration) {
 		c.Columns = append(c.Columns, strings.TrimSpace(column))
 	}
 	start, _ := f.Conf.FieldAny("cursor", "start")
-	if len(c.Columns) == 0 && (start == nil || start == cursor.Earliest) && !slices.ContainsFunc([]string{"cursor.commit_with", "cursor.cache", "cursor.delay"}, f.Has) {
+	if len(c.Columns) == 0 && (start == nil || start == cursor.Earliest) && !slices.ContainsFunc([]string{"cursor.commit_with", "cursor.cache", "cursor.delay", "cursor.time_zone"}, f.Has) {
 		return nil, nil
 	}
 	f.Check("cursor.instance_id", kafka.CheckInstanceID(c.InstanceID))
@@ -76,4 +80,17 @@ func readCursor(f *plugin.Fields) (c *plugin.Cursor, delay *time.Duration) {
 		}
 	}
 	return c, delay
+}
+
+// readTimeZone gives nil if the config names none.
+func readTimeZone(f *plugin.Fields) *time.Location {
+	if !f.Has("cursor.time_zone") {
+		return nil
+	}
+	name := f.Text("cursor.time_zone")
+	location, err := time.LoadLocation(name)
+	if err != nil || name == "" {
+		f.Check("cursor.time_zone", fmt.Errorf("%q is not the name of a zone, such as UTC or Asia/Shanghai", name))
+	}
+	return location
 }

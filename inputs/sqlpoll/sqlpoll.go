@@ -42,6 +42,7 @@ func init() {
 func read(f *plugin.Fields) plugin.Input {
 	conf := sqlsource.Config{Driver: f.Text("driver"), DSN: f.Required("dsn"), Query: f.Text("query")}
 	cursor, delay := readCursor(f)
+	location := readTimeZone(f)
 	settings := f.Poll(func() (poll.Source, error) {
 		if f.Has("args_mapping") {
 			mapping, err := f.Conf.FieldBloblang("args_mapping")
@@ -54,7 +55,7 @@ func read(f *plugin.Fields) plugin.Input {
 		if err != nil || cursor == nil {
 			return query, err
 		}
-		return sqlsource.NewIncremental(query, cursor.Columns, delay), nil
+		return sqlsource.NewIncremental(query, cursor.Columns, delay).InZone(location, f.Conf.Resources().Logger()), nil
 	})
 	settings.Cursor = cursor
 	return plugin.Input{Poll: settings}

@@ -134,6 +134,7 @@ func TestConfigsThatCannotWorkAreRefused(t *testing.T) {
 		"cursor: {columns: [id], cache: disk, start: {a: 1}}":       "a list with one value for each of [id]",
 		"cursor: {columns: [id], cache: disk, start: [null]}":       "must be a number, or text in quotes",
 		"cursor: {columns: [id], cache: disk, start: [2026-01-01]}": "must be a number, or text in quotes",
+		"cursor: {columns: [id], cache: disk, time_zone: Mars}":     "is not the name of a zone",
 		"cursor: {columns: [id], cache: disk, delay: -1s}":          "cursor.delay cannot be negative",
 		"timeout: 0s": "timeout must be longer than zero",
 	} {

@@ -58,6 +58,7 @@ type Syntax struct {
 	IsNull       string
 	Now          string
 	RowValues    bool   // The comparison (a, b) > (?, ?) can use an index.
+	clock        string // This query gives the Unix time in milliseconds, and the offset of the database's zone in seconds.
 	numberPrefix string // It is empty if placeholders have no numbers.
 }
 

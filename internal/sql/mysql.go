@@ -93,7 +93,12 @@ func (d mysqlDialect) query(ctx context.Context, conn *sql.Conn, text string, ar
 }
 
 // syntax avoids IS NULL, which in MySQL also matches zero dates.
-func (mysqlDialect) syntax() Syntax { return Syntax{Quote: "`", IsNull: "<=> NULL", Now: "NOW(6)"} }
+func (mysqlDialect) syntax() Syntax {
+	return Syntax{
+		Quote: "`", IsNull: "<=> NULL", Now: "NOW(6)",
+		clock: "SELECT CAST(UNIX_TIMESTAMP(NOW(3)) * 1000 AS SIGNED), COALESCE(TIMESTAMPDIFF(SECOND, NOW(), CONVERT_TZ(NOW(), '+00:00', @@global.time_zone)), 0)",
+	}
+}
 
 func (mysqlDialect) kind(databaseType string) Kind {
 	switch strings.TrimPrefix(databaseType, "UNSIGNED ") {

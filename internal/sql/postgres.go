@@ -64,7 +64,10 @@ func (postgresDialect) attach(_ context.Context, _ *sql.DB, conn *sql.Conn) (l l
 }
 
 func (postgresDialect) syntax() Syntax {
-	return Syntax{Quote: `"`, numberPrefix: "$", IsNull: "IS NULL", Now: "now()", RowValues: true}
+	return Syntax{
+		Quote: `"`, numberPrefix: "$", IsNull: "IS NULL", Now: "now()", RowValues: true,
+		clock: "SELECT (extract(epoch FROM now()) * 1000)::bigint, extract(timezone FROM now())::bigint",
+	}
 }
 
 func (d postgresDialect) kind(databaseType string) Kind {

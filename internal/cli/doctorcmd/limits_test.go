@@ -20,7 +20,7 @@ func TestWhatACursorCanStillMissIsNamed(t *testing.T) {
 		"": nil,
 		"cursor: {commit_with: out, columns: [id]}":            {"sees no delete"},
 		"cursor: {commit_with: out, columns: [id], delay: 1m}": {"sees no delete", "cursor.delay (1m0s)"},
-		"cursor: {commit_with: out, columns: [at, id]}":        {"sees no delete", "at has no time zone", "before its transaction begins", "BEGIN IMMEDIATE"},
+		"cursor: {commit_with: out, columns: [at, id]}":        {"sees no delete", "at has no time zone", "Set cursor.time_zone", "before its transaction begins", "BEGIN IMMEDIATE"},
 	} {
 		j, err := job.Parse("job.yaml", fmt.Appendf(nil, "input: {label: a, sql_poll: {driver: sqlite, dsn: %q, query: SELECT * FROM t, %s}}", db.DSN, cursor))
 		require.NoError(t, err)

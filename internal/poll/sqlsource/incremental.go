@@ -7,6 +7,7 @@ import (
 	"github.com/sluice/sluice/internal/poll"
 	"github.com/sluice/sluice/internal/poll/cursor"
 	"github.com/sluice/sluice/internal/poll/dberr"
+	"github.com/sluice/sluice/internal/telemetry"
 )
 
 // settle is long enough for the second of the upper bound's timestamp to end, even if the database rounds it up.
@@ -28,11 +29,20 @@ type Incremental struct {
 	future         future
 	recount        recount
 	catalogChecked bool
+	log            telemetry.Logger // It may be nil.
+	lines          telemetry.Throttle
 }
 
 // NewIncremental takes ownership of the query: closing the source closes it.
 func NewIncremental(query *Query, columns cursor.Columns, delay *time.Duration) *Incremental {
 	return &Incremental{Query: query, columns: columns, delay: delay}
+}
+
+// InZone names the zone of the first column's times, where they do not tell it. With nil the zone is learned, and the
+// log is told when rows wait for that.
+func (c *Incremental) InZone(location *time.Location, log telemetry.Logger) *Incremental {
+	c.future.location, c.log = location, log
+	return c
 }
 
 // Columns implements cursor.Reader.
@@ -43,12 +53,8 @@ func (c *Incremental) Seek(after cursor.Position) { c.after = after }
 
 // Resolve implements cursor.Reader.
 func (c *Incremental) Resolve(ctx context.Context, start cursor.Start) (position cursor.Position, err error) {
-	err = c.onTable(ctx, func(t *table) error {
-		after, err := t.bind(start.After)
-		if err != nil {
-			return err
-		}
-		position, err = c.future.upperBound(ctx, t, after)
+	err = c.onTable(ctx, func(t *table) (err error) {
+		position, err = c.future.upperBound(ctx, t, start.After)
 		if !start.Latest {
 			position = start.After
 		}
@@ -83,6 +89,7 @@ func (c *Incremental) Poll(ctx context.Context, out *poll.Rows) error {
 		if err != nil {
 			return err
 		}
+		c.warnOfDoubt(t)
 		if err := c.recount.check(ctx, t, c.after, out); err != nil || upperBound == nil {
 			return err
 		}
@@ -102,6 +109,13 @@ func (c *Incremental) Poll(ctx context.Context, out *poll.Rows) error {
 		}
 		return nil
 	})
+}
+
+func (c *Incremental) warnOfDoubt(t *table) {
+	if c.future.inDoubt && c.log != nil && c.lines.Once("zone") {
+		c.log.Warnf("Rows wait because their %s is in the future, if it is in %s. If it is in a zone further east, the next writes will show that. "+
+			"To have no row wait for them, set cursor.time_zone.", t.names[0], c.future.zone)
+	}
 }
 
 func (c *Incremental) onTable(ctx context.Context, work func(*table) error) error {
@@ -135,7 +149,7 @@ func (c *Incremental) survey(ctx context.Context, t *table) (upperBound []any, s
 	if err := t.refuseTwinOf(ctx, after); err != nil {
 		return nil, false, err
 	}
-	position, err := c.future.upperBound(ctx, t, after)
+	position, err := c.future.upperBound(ctx, t, c.after)
 	if err != nil {
 		return nil, false, err
 	}

@@ -79,12 +79,10 @@ func TestARowDatedFarAheadHidesNoOtherInAnyNotation(t *testing.T) {
 	})
 }
 
-func TestNoRowWaitsForItsZoneOrBecauseACounterLooksLikeATime(t *testing.T) {
+func TestNoRowWaitsBecauseACounterLooksLikeATime(t *testing.T) {
 	onEach(t, func(t *testing.T, db *polltest.Database) {
-		now := time.Now().UTC()
-		db.Exec("CREATE TABLE t (id INT, at "+db.Pick("DATETIME", "TIMESTAMP", "DATETIME")+", counter BIGINT)",
-			fmt.Sprintf("INSERT INTO t SELECT n, '%s', %d + n * 5000 FROM %s", now.Add(14*time.Hour).Format(time.DateTime), now.Unix()-6000, polltest.Numbers(100)))
-		assert.Len(t, read(t, hasty(t, db, "SELECT * FROM t", "at", "id")), 100)
+		db.Exec("CREATE TABLE t (id INT, counter BIGINT)",
+			fmt.Sprintf("INSERT INTO t SELECT n, %d + n * 5000 FROM %s", time.Now().Unix()-6000, polltest.Numbers(100)))
 		assert.Len(t, read(t, hasty(t, db, "SELECT * FROM t", "counter", "id")), 100)
 	})
 }

@@ -75,9 +75,9 @@ func TestLateCommitsInMariaDB(t *testing.T) {
 		assert.Contains(t, limitsOf(t, db, "SELECT * FROM stamped", "at", "id"), "events_transactions_current")
 	})
 	scenario("a statement that waits for a backup's global lock", func(t *testing.T, db *polltest.Database) {
-		db.Exec("INSERT INTO t VALUES (2, NOW(6) + INTERVAL 1 HOUR)") // stands for a row that got in first
+		db.Exec("INSERT INTO t (id) VALUES (2)") // It stands for a row that got in first, with a later stamp.
 		backup := db.Session("FLUSH TABLES WITH READ LOCK")
-		await := background(t, db, "INSERT INTO t (id) VALUES (1)", "SELECT count(*) FROM information_schema.processlist WHERE state = 'Waiting for backup lock'")
+		await := background(t, db, "INSERT INTO t VALUES (1, NOW(6) - INTERVAL 1 HOUR)", "SELECT count(*) FROM information_schema.processlist WHERE state = 'Waiting for backup lock'")
 		assert.Equal(t, "1 2", pollInSteps(t, careful(t, db, "SELECT * FROM t", "at", "id"), func() { backup("UNLOCK TABLES") }))
 		await()
 	})

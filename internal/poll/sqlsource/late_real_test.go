@@ -103,9 +103,9 @@ func TestLateCommitsInMySQL(t *testing.T) {
 			func() { late("XA END 'x'", "XA PREPARE 'x'") }, func() { late("XA COMMIT 'x'") }))
 	})
 	scenario("a statement that waits for a backup's global lock", func(t *testing.T, db *polltest.Database) {
-		db.Exec("INSERT INTO t VALUES (2, NOW(6) + INTERVAL 1 HOUR)") // stands for a row that got in first
+		db.Exec("INSERT INTO t (id) VALUES (2)") // It stands for a row that got in first, with a later stamp.
 		holder, backup := db.Session("DO GET_LOCK('backup', 0)"), db.Session("FLUSH TABLES WITH READ LOCK")
-		await := background(t, db, "INSERT INTO t SELECT 1, NOW(6) FROM DUAL WHERE GET_LOCK('backup', 600)", inState("Waiting for global read lock"))
+		await := background(t, db, "INSERT INTO t SELECT 1, NOW(6) - INTERVAL 1 HOUR FROM DUAL WHERE GET_LOCK('backup', 600)", inState("Waiting for global read lock"))
 		assert.Equal(t, "1 2", pollInSteps(t, careful(t, db, "SELECT * FROM t", "at", "id"),
 			func() { backup("UNLOCK TABLES") }, func() { holder("DO RELEASE_LOCK('backup')") }))
 		await()
@@ -197,4 +197,19 @@ func TestARowFromTheFutureWaitsAndHidesNoOther(t *testing.T) {
 		db.Exec("INSERT INTO t VALUES (2, CURRENT_TIMESTAMP(6))")
 		assert.Equal(t, "2", ids(t, reader))
 	})
+}
+
+func TestATimeWithoutAZoneIsFirstJudgedByTheDatabasesZone(t *testing.T) {
+	t.Parallel()
+	mysql, postgres := polltest.MySQLAt(t, ownServer(t, servers.MySQL)), polltest.Postgres(t)
+	for _, hours := range []int{8, -5} {
+		mysql.Exec(fmt.Sprintf("SET GLOBAL time_zone = '%+03d:00'", hours))
+		postgres.Exec(fmt.Sprintf("ALTER DATABASE %s SET timezone = %d", postgres.Name, hours))
+		for _, db := range []*polltest.Database{mysql, postgres} {
+			write := localTable(db, time.Duration(hours)*time.Hour)
+			write(1, 0)
+			write(2, time.Hour)
+			assert.Equal(t, "1", ids(t, hasty(t, db, "SELECT * FROM t", "at", "id")), "%s at %+d", db.Driver, hours)
+		}
+	}
 }

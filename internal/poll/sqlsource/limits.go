@@ -3,8 +3,6 @@ package sqlsource
 import (
 	"context"
 	"fmt"
-
-	"github.com/sluice/sluice/internal/sql"
 )
 
 // Limits implements poll.Limited.
@@ -16,13 +14,17 @@ func (c *Incremental) Limits(ctx context.Context) (limits []string, err error) {
 		}
 		stamped, noZone := len(t.names) > 1, t.kinds[0].HasNoZone() // An empty table has no value to go by.
 		if greatest != nil {
-			_, isStamp := readStamp(t.kinds[0], greatest[0])
-			stamped, noZone = mayBeTime(greatest[0]), noZone || isStamp && t.kinds[0] != sql.KindInstant
+			s, isStamp := readStamp(t.kinds[0], greatest[0])
+			stamped, noZone = mayBeTime(greatest[0]), noZone || isStamp && s.offset == nil
 		}
 		limits = []string{fmt.Sprintf("the cursor sees no delete, and no row that is given a lower %s than the last one read, or that a join or a filter lets in later", t.names[0])}
 		if noZone {
-			limits = append(limits, fmt.Sprintf("%s has no time zone. Rows are missed after its clock steps back, as local time does each autumn, "+
-				"and after a row dated up to %.0f hours ahead of UTC. A TIMESTAMP (MySQL) or timestamptz has neither limit", t.names[0], aheadOfAnyZone.Hours()))
+			limits = append(limits, fmt.Sprintf("%s has no time zone. Rows are missed after its clock steps back, as local time does each autumn. "+
+				"A TIMESTAMP (MySQL) or timestamptz has no such limit", t.names[0]))
+		}
+		if noZone && c.future.location == nil {
+			limits = append(limits, fmt.Sprintf("after each start, %s is taken to be in the database's time zone until writes show another. "+
+				"If it is not, rows may wait for hours, or be missed behind one that is dated ahead. Set cursor.time_zone to rule that out", t.names[0]))
 		}
 		if c.delay != nil {
 			limits = append(limits, fmt.Sprintf("a row is missed if its transaction, with any replica's lag, takes longer than cursor.delay (%v)", *c.delay))

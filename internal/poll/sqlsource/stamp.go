@@ -13,17 +13,22 @@ import (
 type stamp struct {
 	at     time.Time // The value is read as UTC, whatever its zone.
 	layout string
-	coarse bool // It has no seconds.
+	coarse bool           // It has no seconds.
+	offset *time.Duration // It is nil unless the value names its zone.
 }
 
 var (
-	stampForm     = regexp.MustCompile(`^"(\d{4}-\d\d-\d\d)(?:([ T])(\d\d:\d\d)(?:(:\d\d)(?:\.\d+)?)?(?:Z|[+-][\d:]+)?)?"$`)
+	stampForm     = regexp.MustCompile(`^"(\d{4}-\d\d-\d\d)(?:([ T])(\d\d:\d\d)(?:(:\d\d)(?:\.\d+)?)?(Z|[+-][\d:]+)?)?"$`)
 	beyondAllForm = regexp.MustCompile(`^"(infinity|\d{5,}-[\d :.-]+)"$`)
 )
 
 func readStamp(kind sql.Kind, value json.RawMessage) (_ stamp, ok bool) {
 	if kind.HasNoZone() && beyondAllForm.Match(value) {
-		return stamp{at: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC), layout: time.DateTime}, true
+		beyondAll := stamp{at: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC), layout: time.DateTime}
+		if kind.IsDate() {
+			beyondAll.layout, beyondAll.coarse = time.DateOnly, true
+		}
+		return beyondAll, true
 	}
 	parts := stampForm.FindStringSubmatch(string(value))
 	if parts == nil {
@@ -32,7 +37,27 @@ func readStamp(kind sql.Kind, value json.RawMessage) (_ stamp, ok bool) {
 	text := parts[1] + parts[2] + parts[3] + parts[4]
 	layout := (time.DateOnly + parts[2] + time.TimeOnly)[:len(text)]
 	at, err := time.Parse(layout, text)
-	return stamp{at: at, layout: layout, coarse: parts[4] == ""}, err == nil
+	return stamp{at: at, layout: layout, coarse: parts[4] == "", offset: readOffset(parts[5])}, err == nil
+}
+
+func readOffset(text string) *time.Duration {
+	for _, layout := range []string{"Z07:00", "Z0700", "Z07"} {
+		if at, err := time.Parse(layout, text); err == nil {
+			return new(offsetIn(at.Location(), at))
+		}
+	}
+	return nil
+}
+
+// next gives the first time after at that a stamp of this form can tell from it.
+func (s stamp) next(at time.Time) time.Time {
+	step := time.Second
+	if s.layout == time.DateOnly {
+		step = 24 * time.Hour
+	} else if s.coarse {
+		step = time.Minute
+	}
+	return at.Truncate(step).Add(step)
 }
 
 // spell writes a time as the stamp is written, so that the two also compare as text.
