@@ -18,7 +18,7 @@ type CacheEntry struct {
 	res        *service.Resources
 	cache, key string
 	life       *time.Duration // nil is the cache's default
-	torn       atomic.Bool    // the last Load found only a part of the value under the key
+	torn       atomic.Bool    // the key may hold only a part of the value, and the copy is whole
 }
 
 // NewCacheEntry builds the cache, unless that has been done. Benthos builds it at its first use, under a read lock, and so
@@ -76,7 +76,10 @@ func (e *CacheEntry) Save(ctx context.Context, value []byte) error {
 		slices.Reverse(keys)
 	}
 	return e.use(ctx, func(cache service.Cache) error {
-		for _, key := range keys {
+		for i, key := range keys {
+			if i > 0 { // If this write fails, the next save must spare the value that was just written.
+				e.torn.Store(key == e.key)
+			}
 			if err := cache.Set(ctx, key, value, e.life); err != nil {
 				return err
 			}

@@ -1,13 +1,17 @@
 package plugin_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	_ "github.com/redpanda-data/benthos/v4/public/components/io"
+	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -39,4 +43,45 @@ func TestASaveThatIsCutShortLeavesThatValueOrTheOneBefore(t *testing.T) {
 	}
 	require.NoError(t, os.Remove(filepath.Join(dir, "orders")))
 	assert.Empty(t, load(), "a key that was deleted stays so")
+}
+
+// fullDisk is a cache that empties a key and then fails to fill it, once it has taken so many values.
+type fullDisk struct {
+	service.Cache
+	values map[string][]byte
+	room   int
+}
+
+func (d *fullDisk) Close(context.Context) error { return nil }
+
+func (d *fullDisk) Get(_ context.Context, key string) ([]byte, error) { return d.values[key], nil }
+
+func (d *fullDisk) Set(_ context.Context, key string, value []byte, _ *time.Duration) error {
+	if d.room == 0 {
+		d.values[key] = nil
+		return errors.New("no space left on device")
+	}
+	d.values[key] = value
+	d.room--
+	return nil
+}
+
+func TestSavesThatFailOneAfterAnotherLeaveAWholeValue(t *testing.T) {
+	disk := &fullDisk{values: map[string][]byte{}}
+	require.NoError(t, service.RegisterCache("full", service.NewConfigSpec(), func(*service.ParsedConfig, *service.Resources) (service.Cache, error) { return disk, nil }))
+	res, stop, err := plugin.OpenResources("cache_resources: [{label: disk, full: {}}]", slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, stop(t.Context())) }()
+	for _, rooms := range [][]int{{1, 0}, {1, 1, 0}, {0, 1, 0}} {
+		entry, err := plugin.NewCacheEntry(res, "disk", "orders", nil)
+		require.NoError(t, err)
+		disk.room = 2
+		require.NoError(t, entry.Save(t.Context(), []byte("before")))
+		for _, disk.room = range rooms {
+			require.Error(t, entry.Save(t.Context(), []byte("next")))
+		}
+		value, err := entry.Load(t.Context())
+		require.NoError(t, err)
+		assert.Contains(t, []string{"before", "next"}, string(value), rooms)
+	}
 }
