@@ -64,6 +64,7 @@ func TestDateIsRightOrFails(t *testing.T) {
 	})
 	for _, text := range []string{
 		"01/02/2025 09:30:00", "2025-02-30 09:30", "2025-01-14 09:30:00 CST", "Tue, 14 Jan 2025 09:30:00 EST", "2025-01-14 09:30:00:12",
+		"2025-01-14 09:30:00 GMT +0800", "2025-01-14 09:30:00 UTC +8", "2025-01-14 09:30:00 UTC (+08:00)",
 		"2025-01-14 09:30:00 +0100 or so", "14 Jam 2025", "Jan 14, 2025 13:30:00 AM", "2025-01-14T09:30:00[Europe/Paris]", "2025-01-14 09:30:00 (CET)",
 	} {
 		assert.Equal(t, "!argument", outcome(`date(raw)`, text), text)

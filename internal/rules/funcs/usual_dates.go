@@ -22,7 +22,8 @@ var usualDates = sync.OnceValue(func() (shapes []*regexp.Regexp) {
 		clock     = `(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)` + fraction + `)?|\.(?P<minute>\d\d)\.(?P<second>\d\d)` + fraction + `)` +
 			`(?:[ \x{202f}]?(?P<half>[ap]m))?`
 		zoneNote = `(?: [a-z]{3,5}| [+-]\d+| \([^()]*\)|\[[\w/+:-]+\])?` // it only names the offset before it
-		zone     = `(?: ?(?:(?:gmt|utc)?(?P<offset>[+-]\d\d(?::?\d\d)?)|(?P<utc>z|utc?|gmt))` + zoneNote + `| (?P<abbreviation>[a-z]{3,5}))?`
+		utcNote  = `(?: utc| gmt| \([a-z ]*\)|\[[\w/+:-]+\])?`           // it has no offset, since GMT +0800 is not UTC
+		zone     = `(?: ?(?:(?:gmt|utc)?(?P<offset>[+-]\d\d(?::?\d\d)?)` + zoneNote + `|(?P<utc>z|utc?|gmt)` + utcNote + `)| (?P<abbreviation>[a-z]{3,5}))?`
 	)
 	for _, shape := range []string{
 		year + `[-/.](?P<month>\d\d?)[-/.]` + day + `(?:(?:t| +)` + clock + zone + `)?`,
