@@ -7,6 +7,7 @@ package plugin
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -46,6 +47,9 @@ func newSieve(name string, fields any, res *service.Resources) (sieve, error) {
 	isRouted, findRoutes := routeInto(h.path), errorRoutesOf(name, fields)
 	var holdBack sieve
 	if needsGuard(name, h.path) {
+		if batchesThroughRules(fields) {
+			return nil, errRulesInBatching
+		}
 		holdBack = (&guard{Host: h}).holdBack
 	}
 	if isRouted == nil && findRoutes == nil && holdBack == nil {
@@ -82,6 +86,30 @@ func needsGuard(name string, path []string) bool {
 
 func holdsOutput(field FieldSpec) bool {
 	return field.Type == "output" || slices.ContainsFunc(field.Children, holdsOutput)
+}
+
+var errRulesInBatching = errors.New("in `batching.processors` of a stock output, a record that a rule fails on would be written as it came: " +
+	"move `rules` to the output's `processors`")
+
+// batchesThroughRules says whether an output runs `rules` after its guard. Benthos reports any fault in the fields.
+func batchesThroughRules(fields any) bool {
+	var config struct{ Batching struct{ Processors any } }
+	_ = decodeFields(fields, &config)
+	return holdsRules(config.Batching.Processors)
+}
+
+// holdsRules looks for `rules` in a list of processors, and in the lists within those.
+func holdsRules(config any) bool {
+	switch config := config.(type) {
+	case []any:
+		return slices.ContainsFunc(config, func(item any) bool {
+			processor, _ := item.(map[string]any)
+			return processor["rules"] != nil || holdsRules(item)
+		})
+	case map[string]any:
+		return slices.ContainsFunc(slices.Collect(maps.Values(config)), holdsRules)
+	}
+	return false
 }
 
 // routedKey marks the context of a message that the config has sent somewhere for its error.

@@ -3,9 +3,12 @@ package plugin_test
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
@@ -158,4 +161,19 @@ func TestRulesRefuseWhatNoCheckOfTheConfigHasSeen(t *testing.T) {
 		_, err := guardCase{processors: processors, output: "drop: {}", more: "cache_resources: [{label: c, memory: {}}]"}.run(t)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestRulesAreRefusedInTheBatchingOfAStockOutput(t *testing.T) {
+	var posts atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { posts.Add(1) }))
+	defer server.Close()
+	for _, processors := range []string{"RULES", "try: [RULES]"} {
+		_, err := guardCase{output: fmt.Sprintf("http_client: {url: %q, batching: {count: 3, processors: [%s]}}", server.URL, processors)}.run(t)
+		assert.ErrorContains(t, err, "batching.processors")
+		assert.Zero(t, posts.Load())
+	}
+	got, err := guardCase{output: "broker: {pattern: round_robin, outputs: [note: out], batching: {count: 3, processors: [RULES]}}"}.run(t)
+	require.NoError(t, err)
+	assert.Contains(t, got, "out:10 out:30 nacked", "the outputs of a broker have guards of their own")
+	assert.NotContains(t, got, "out:2")
 }
