@@ -53,3 +53,34 @@ rate_limit_resources: [{label: slow, local: {count: 1, interval: 100ms}}]
 		assert.Contains(t, text, "etl:xxxxx@", where)
 	}
 }
+
+func TestTheStreamsAPIShowsNoSecret(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	const config = `
+input: {generate: {mapping: root = deleted(), interval: 1h}}
+pipeline:
+  processors:
+    - rules:
+        inline: [{id: r, transform: this.n * 19.90}]
+        tables: {t: {key: id, source: {sql_poll: {driver: sqlite, dsn: "file::memory:?x=${PASSWORD}", query: SELECT 1 AS id, snapshot: true}}}}
+output:
+  http_client:
+    url: http://etl:${PASSWORD}@${HOST}/out
+    basic_auth: {username: etl, password: "${PASSWORD}"}
+`
+	r := harness.Start(t, []string{"streams", harness.File(t, "job.yaml", config)}, "PASSWORD=hunter2", "HOST="+strings.TrimPrefix(server.URL, "http://"))
+	r.AwaitLog("requests at: ")
+	var shown string
+	harness.Eventually(t, "the stream", func() bool {
+		_, shown = r.Get("/streams/job")
+		return strings.Contains(shown, `"active":true`)
+	})
+	assert.NotContains(t, shown, "hunter2")
+	assert.Contains(t, shown, "etl:xxxxx@")
+	assert.Contains(t, shown, "this.n * 19.90")
+	assert.NotContains(t, shown, "logger")
+	status, _ := r.Get("/streams/none")
+	assert.Equal(t, http.StatusNotFound, status)
+}

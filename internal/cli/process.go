@@ -70,8 +70,15 @@ func (p *process) configParsed(conf *service.ParsedConfig) error {
 	if err := p.ready.mount(p.res); err != nil {
 		return err
 	}
+	if p.hasStreamsAPI() {
+		if err := plugin.WrapStreamEndpoint(p.res, maskingSecrets); err != nil {
+			return err
+		}
+	}
 	return p.startConsole(main)
 }
+
+func (p *process) hasStreamsAPI() bool { return p.command.is("streams") && !p.command.Bool("no-api") }
 
 func (p *process) checkStreams() error {
 	var errs []error
@@ -141,7 +148,7 @@ func (p *process) streamStarted(summary *service.RunningStreamSummary) (err erro
 // forbidUncheckedChanges protects the streams that were checked. Benthos builds later ones, for its API or its watcher,
 // from configs that it does not show us.
 func (p *process) forbidUncheckedChanges() error {
-	hasAPI := p.command.is("streams") && !p.command.Bool("no-api")
+	hasAPI := p.hasStreamsAPI()
 	if hasAPI || p.command.watches() {
 		p.runtime.ForbidUncheckedInputs()
 	}

@@ -1,13 +1,15 @@
 package plugin
 
-// TestCredentialsInAddressesAreShownNowhere holds this file to Benthos.
+// TestCredentialsInAddressesAreShownNowhere and TestTheStreamsAPIShowsNoSecret hold this file to Benthos.
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"reflect"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -39,6 +41,22 @@ func (redactingHook) Fire(line *logrus.Entry) error {
 // RedactLints masks credentials in the findings that Benthos's `lint` prints.
 func RedactLints(options *service.CLIOptBuilder) {
 	fieldOf(options, "opts", "Stderr").Set(reflect.ValueOf(redact.Writer(os.Stderr)))
+}
+
+// WrapStreamEndpoint puts a handler before the one that Benthos will register for /streams/{id}. Its path is spelled
+// differently for the same reason as ReadyRoute.
+func WrapStreamEndpoint(res *service.Resources, wrap func(stock http.HandlerFunc) http.HandlerFunc) error {
+	lock := fieldOf(res, "mgr", "apiReg", "handlersMut").Addr().Interface().(*sync.RWMutex)
+	handlers := fieldOf(res, "mgr", "apiReg", "handlers").Interface().(map[string]http.HandlerFunc)
+	return RegisterEndpoint(res, "/streams/{id:[^/]+}", "As /streams/{id}, with the secrets masked.", wrap(func(w http.ResponseWriter, r *http.Request) {
+		lock.RLock()
+		stock := handlers["/streams/{id}"]
+		lock.RUnlock()
+		if stock == nil {
+			stock = http.NotFound
+		}
+		stock(w, r)
+	}))
 }
 
 var mayHoldAddress = regexp.MustCompile(`(^|_)(urls?|dsn|address|headers|args|args_mapping)$`)
