@@ -12,7 +12,8 @@ import (
 // PgBouncerVariable holds the host and port of a PgBouncer in transaction mode, in front of the shared PostgreSQL.
 const PgBouncerVariable = "SLUICE_TEST_PGBOUNCER"
 
-// With server_round_robin, a client's next transaction gets another session wherever two are open.
+// With server_round_robin, a client's next transaction gets another session wherever two are open. Without
+// tcp_socket_buffer, the system may let tens of megabytes of a cancelled query wait in the sockets, which tests would count.
 const pgBouncerConfig = `[databases]
 * = host=%s port=%s auth_user=%s
 
@@ -26,6 +27,7 @@ pool_mode = transaction
 server_round_robin = 1
 default_pool_size = 4
 max_client_conn = 500
+tcp_socket_buffer = 524288
 `
 
 // PgBouncer pools, in transaction mode, every database of the PostgreSQL at an administrator's URL.
