@@ -28,7 +28,7 @@ pipeline:
             url: http://etl:hunter2@${HOST}/rules?token=hunter2
             retries: 0
             rate_limit: slow
-            headers: {Authorization: Bearer hunter2}
+            headers: {Authorization: Bearer hunter2, X-API-Key: hunter2, Cookie: id=hunter2}
 output: {http_client: {url: "http://${HOST}", proxy_url: "http://etl:hunter2@${HOST}"}}
 rate_limit_resources: [{label: slow, local: {count: 1, interval: 100ms}}]
 `

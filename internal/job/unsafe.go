@@ -3,6 +3,7 @@ package job
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/internal/plugin"
 )
@@ -41,7 +42,19 @@ func (j *Job) hiddenFailures() (found []Unsafe) {
 			}
 		}
 	}
+	for _, output := range filter(reach(j.Output, OutputKind), batchesThroughRules) {
+		found = append(found, Unsafe{
+			output, "its `batching.processors` run after failed records are held back, so one that a rule fails on there would be written as it came",
+			"Move `rules` to the output's `processors`",
+		})
+	}
 	return found
+}
+
+func batchesThroughRules(output *Component) bool {
+	return isLeaf(output) && writesByItself(output) && slices.ContainsFunc(output.Children, func(c *Component) bool {
+		return strings.Contains(strings.TrimPrefix(c.Path, output.Path), ".batching.processors.") && slices.ContainsFunc(reach(c, ProcessorKind), isRules)
+	})
 }
 
 // unsafeForPosition judges a stream with an input that stores its position. Such an input commits whatever is

@@ -59,7 +59,10 @@ func WrapStreamEndpoint(res *service.Resources, wrap func(stock http.HandlerFunc
 	}))
 }
 
-var mayHoldAddress = regexp.MustCompile(`(^|_)(urls?|dsn|address|headers|args|args_mapping)$`)
+var mayHoldAddress = regexp.MustCompile(`(^|_)(urls?|dsn|address|args|args_mapping)$`)
+
+// headerScrubber leaves only media types. A scrubber sees a header's value without its name, and any other may be a key.
+const headerScrubber = `root = if this.string().re_match("^(application|text|multipart)/[\\w.+-]+(;.*)?$") { this } else { "xxxxx" }`
 
 // RedactConfigs masks credentials in the addresses of every registered component, wherever Benthos shows a config.
 func RedactConfigs() {
@@ -82,7 +85,11 @@ func RedactConfigs() {
 // setScrubbers changes a list of fields in place, and so in the registry that shares it.
 func setScrubbers(fields reflect.Value, scrubber string) {
 	for _, field := range fields.Seq2() {
-		if mayHoldAddress.MatchString(field.FieldByName("Name").String()) && !field.FieldByName("IsSecret").Bool() {
+		switch name := field.FieldByName("Name").String(); {
+		case field.FieldByName("IsSecret").Bool():
+		case name == "headers" && field.FieldByName("Kind").String() == "map":
+			field.FieldByName("Scrubber").SetString(headerScrubber)
+		case mayHoldAddress.MatchString(name):
 			field.FieldByName("Scrubber").SetString(scrubber)
 		}
 		setScrubbers(field.FieldByName("Children"), scrubber)

@@ -45,7 +45,7 @@ func (r *Runner) errKept() *Error {
 		err = kept
 	}
 	// A backfill asks for one rule, and has no claim on a topic which that rule does not name.
-	if err == nil && len(r.rules.enabled) == 0 && !owed.Backfill {
+	if err == nil && !owed.Backfill && !slices.ContainsFunc(r.rules.all, func(r *rule) bool { return r.Enabled && r.namesItsTopics() }) {
 		err = fault.New(fault.Kept, "no enabled rule names the topic %q", r.topic)
 	}
 	return err
