@@ -62,6 +62,7 @@ type Syntax struct {
 	ForUpdate    string // This ends a SELECT that locks its rows. It is empty where a transaction locks the whole database.
 	OwnIDs       string // This stands before VALUES, so that an identity column takes the value that it is given.
 	begin        string // This begins a transaction that will write.
+	clock        string // This query gives the Unix time in milliseconds, and the offset of the database's zone in seconds.
 	numberPrefix string // It is empty if placeholders have no numbers.
 }
 
