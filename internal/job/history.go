@@ -55,6 +55,9 @@ func (r *Rules) history() (place kafka.RulesHistory, has bool) {
 	// Nothing keeps two jobs from having one transactional_id behind a stock input, or two processors from having no label.
 	if input == nil || r.Label == "" && len(used) > 1 {
 		nodes := []*yaml.Node{source.node}
+		if input == nil && j.Input != nil {
+			nodes = append(nodes, j.Input.node)
+		}
 		for _, resource := range needs(source) {
 			nodes = append(nodes, resource.node)
 		}

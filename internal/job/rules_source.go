@@ -3,8 +3,6 @@ package job
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/sluice/sluice/internal/poll/sqlsource"
 	"github.com/sluice/sluice/internal/rules"
@@ -39,13 +37,7 @@ func (r *Rules) Query() (sqlsource.Config, error) {
 }
 
 // Env gives the tables and secrets that the processor's rules may name.
-func (r *Rules) Env() rules.Env {
-	return rules.Env{Tables: slices.Sorted(maps.Keys(r.settings.Tables)), Secrets: r.settings.Secrets}
-}
+func (r *Rules) Env() rules.Env { return r.settings.Env() }
 
 // EnvWithoutSecrets is Env with a stand-in for each secret, whose variable may be unset. It serves to check rules.
-func (r *Rules) EnvWithoutSecrets() rules.Env {
-	env := r.Env()
-	env.Secrets = r.settings.WithoutSecrets().Secrets
-	return env
-}
+func (r *Rules) EnvWithoutSecrets() rules.Env { return r.settings.WithoutSecrets().Env() }

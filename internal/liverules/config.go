@@ -53,7 +53,8 @@ func (c Config) WithoutSecrets() Config {
 	return c
 }
 
-func (c Config) env() rules.Env {
+// Env gives the tables and secrets that the rules may name.
+func (c Config) Env() rules.Env {
 	return rules.Env{Tables: slices.Sorted(maps.Keys(c.Tables)), Secrets: c.Secrets}
 }
 

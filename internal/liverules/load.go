@@ -25,7 +25,7 @@ func (c Config) Load(ctx context.Context) (*State, []error) {
 		}
 		errs = c.loadRules(ctx, snapshot, state)
 	}
-	for _, name := range c.env().Tables {
+	for _, name := range c.Env().Tables {
 		if !c.Tables[name].exists() {
 			continue
 		}
@@ -46,12 +46,12 @@ func (c Config) Load(ctx context.Context) (*State, []error) {
 func (c Config) loadRules(ctx context.Context, snapshot []byte, into *State) (errs []error) {
 	var err error
 	if c.Rules.Open == nil {
-		if into.Rules, err = rules.Compile(snapshot, c.env()); err != nil {
+		if into.Rules, err = rules.Compile(snapshot, c.Env()); err != nil {
 			return []error{err}
 		}
 		return nil
 	}
-	rows, compiled, err := rules.Check(snapshot, c.env())
+	rows, compiled, err := rules.Check(snapshot, c.Env())
 	if err != nil {
 		return []error{err}
 	}
@@ -72,7 +72,7 @@ func (c Config) loadRules(ctx context.Context, snapshot []byte, into *State) (er
 	case len(set.Rules) == 0:
 		return []error{rules.FaultsOf(rows)}
 	}
-	if into.Rules, err = compile(set, compiled, c.env()); err != nil {
+	if into.Rules, err = compile(set, compiled, c.Env()); err != nil {
 		return []error{err}
 	}
 	return nil

@@ -54,7 +54,7 @@ func Start(config Config, register Register, log telemetry.Logger, meter *teleme
 	p.shutAt.Store(new(time.Now()))
 	p.rules = &rulesLoader{
 		document: document{Document: config.Rules, name: "rules", swap: p.swap, log: log, meter: meter},
-		env:      config.env(), observer: config.Observer, work: make(chan func(context.Context)),
+		env:      config.Env(), observer: config.Observer, work: make(chan func(context.Context)),
 		tables: tableWaits{loaders: map[string]*tableLoader{}, asked: map[string]time.Time{}},
 	}
 	if config.Rules.Open == nil {

@@ -37,7 +37,7 @@ func (p *Processor) Try(rows []byte, entry *record.Entry) (rules.Explanation, er
 	if len(tables) < len(p.config.Tables) {
 		return rules.Explanation{}, fmt.Errorf("still waiting for %s", p.Awaited())
 	}
-	set, err := rules.Compile(rows, p.config.WithoutSecrets().env())
+	set, err := rules.Compile(rows, p.config.WithoutSecrets().Env())
 	if err != nil {
 		return rules.Explanation{}, err
 	}

@@ -253,12 +253,15 @@ func TestARuleThatComesWithItsRowNeverRunsWithoutIt(t *testing.T) {
 	j := newJob(t)
 	table := j.inMySQL(everyRule, rule{ID: "none", Filter: "this.n < 0"})
 	j.withTables(table, "1h")
+	shops := j.rules["tables"].(fields)["shops"].(fields)
+	j.sections["input_resources"] = []any{fields{"label": "shops", "sql_poll": shops["source"].(fields)["sql_poll"]}}
+	shops["source"] = fields{"resource": "shops"}
 	sluice := j.run()
 	awaitReady(t, sluice, http.StatusOK)
-	j.edit(table, "INSERT INTO shops VALUES (4, 'four')",
-		fmt.Sprintf(`INSERT INTO rules (id, transform, target_topic) VALUES ('new', '{shop: lookup("shops", 4).name}', '%s')`, j.out))
-	j.probe(`{"shop":"four"}`)
-	assert.Equal(t, []string{`{"shop":"four"}`}, slices.Compact(j.drained(j.out)))
+	j.edit(table, "INSERT INTO shops VALUES (4, 'four')", "INSERT INTO blocked VALUES (4)",
+		fmt.Sprintf(`INSERT INTO rules (id, transform, target_topic) VALUES ('new', '[lookup("shops", 4).name, lookup("blocked", 4).id]', '%s')`, j.out))
+	j.probe(`["four",4]`)
+	assert.Equal(t, []string{`["four",4]`}, slices.Compact(j.drained(j.out)))
 }
 
 // Threads overtake each other, and replicas take partitions over, while the rule's number rises.
