@@ -1,13 +1,15 @@
 package plugin
 
-// TestCredentialsInAddressesAreShownNowhere holds this file to Benthos.
+// TestCredentialsInAddressesAreShownNowhere and TestTheStreamsAPIShowsNoSecret hold this file to Benthos.
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"reflect"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -41,7 +43,26 @@ func RedactLints(options *service.CLIOptBuilder) {
 	fieldOf(options, "opts", "Stderr").Set(reflect.ValueOf(redact.Writer(os.Stderr)))
 }
 
-var mayHoldAddress = regexp.MustCompile(`(^|_)(urls?|dsn|address|headers|args|args_mapping)$`)
+// WrapStreamEndpoint puts a handler before the one that Benthos will register for /streams/{id}. Its path is spelled
+// differently for the same reason as ReadyRoute.
+func WrapStreamEndpoint(res *service.Resources, wrap func(stock http.HandlerFunc) http.HandlerFunc) error {
+	lock := fieldOf(res, "mgr", "apiReg", "handlersMut").Addr().Interface().(*sync.RWMutex)
+	handlers := fieldOf(res, "mgr", "apiReg", "handlers").Interface().(map[string]http.HandlerFunc)
+	return RegisterEndpoint(res, "/streams/{id:[^/]+}", "As /streams/{id}, with the secrets masked.", wrap(func(w http.ResponseWriter, r *http.Request) {
+		lock.RLock()
+		stock := handlers["/streams/{id}"]
+		lock.RUnlock()
+		if stock == nil {
+			stock = http.NotFound
+		}
+		stock(w, r)
+	}))
+}
+
+var mayHoldAddress = regexp.MustCompile(`(^|_)(urls?|dsn|address|args|args_mapping)$`)
+
+// headerScrubber leaves only media types. A scrubber sees a header's value without its name, and any other may be a key.
+const headerScrubber = `root = if this.string().re_match("^(application|text|multipart)/[\\w.+-]+(;.*)?$") { this } else { "xxxxx" }`
 
 // RedactConfigs masks credentials in the addresses of every registered component, wherever Benthos shows a config.
 func RedactConfigs() {
@@ -64,7 +85,11 @@ func RedactConfigs() {
 // setScrubbers changes a list of fields in place, and so in the registry that shares it.
 func setScrubbers(fields reflect.Value, scrubber string) {
 	for _, field := range fields.Seq2() {
-		if mayHoldAddress.MatchString(field.FieldByName("Name").String()) && !field.FieldByName("IsSecret").Bool() {
+		switch name := field.FieldByName("Name").String(); {
+		case field.FieldByName("IsSecret").Bool():
+		case name == "headers" && field.FieldByName("Kind").String() == "map":
+			field.FieldByName("Scrubber").SetString(headerScrubber)
+		case mayHoldAddress.MatchString(name):
 			field.FieldByName("Scrubber").SetString(scrubber)
 		}
 		setScrubbers(field.FieldByName("Children"), scrubber)

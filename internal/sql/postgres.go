@@ -64,7 +64,11 @@ func (postgresDialect) attach(_ context.Context, _ *sql.DB, conn *sql.Conn) (l l
 }
 
 func (postgresDialect) syntax() Syntax {
-	return Syntax{Quote: `"`, numberPrefix: "$", IsNull: "IS NULL", Now: "now()", RowValues: true}
+	return Syntax{
+		Quote: `"`, numberPrefix: "$", IsNull: "IS NULL", Now: "now()", RowValues: true,
+		ForUpdate: "FOR UPDATE", OwnIDs: "OVERRIDING SYSTEM VALUE", begin: "BEGIN ISOLATION LEVEL READ COMMITTED",
+		clock: "SELECT (extract(epoch FROM now()) * 1000)::bigint, extract(timezone FROM now())::bigint",
+	}
 }
 
 func (d postgresDialect) kind(databaseType string) Kind {
