@@ -67,6 +67,7 @@ func (postgresDialect) syntax() Syntax {
 	return Syntax{
 		Quote: `"`, numberPrefix: "$", IsNull: "IS NULL", Now: "now()", RowValues: true,
 		ForUpdate: "FOR UPDATE", OwnIDs: "OVERRIDING SYSTEM VALUE", begin: "BEGIN ISOLATION LEVEL READ COMMITTED",
+		clock: "SELECT (extract(epoch FROM now()) * 1000)::bigint, extract(timezone FROM now())::bigint",
 	}
 }
 
