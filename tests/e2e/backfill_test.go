@@ -93,6 +93,31 @@ func TestABackfillThatIsKilledGoesOnWhereItStopped(t *testing.T) {
 	j.requireEachOnce(added, 0, records)
 }
 
+func TestARuleThatIsAddedAmidAReplayGetsEachRecordOnce(t *testing.T) {
+	const records = 1000
+	j := newJob(t)
+	added := rule{ID: "added", TargetTopic: j.Topic("added", 1)}
+	table := j.inMySQL(everyRule, rule{ID: "copy", Filter: `this.n > "x"`, TargetTopic: j.out})
+	j.feed(numbers(0, records)...)
+	j.run()
+	require.Len(t, j.drained(j.dead), records)
+	require.NoError(t, table.Store(j.copyRule()))
+
+	j.after = []any{fields{"sleep": fields{"duration": "10ms"}}}
+	replay := harness.Background(t, []string{"replay", harness.File(t, "slow.yaml", j.config())})
+	j.Await(1, j.out)
+	require.NoError(t, table.Store(added))
+	harness.Eventually(t, "the replay to end", replay.Exited)
+	require.Zero(t, replay.ExitCode(), replay.Log())
+
+	j.after = nil
+	output, code := j.command("backfill", "--rule", "added", "--from", "earliest")
+	require.Zero(t, code, output)
+	assert.Regexp(t, `Backfilled rule(?s:.*)records were skipped`, output, "some letters were taken before the rule came, and some after")
+	j.requireEachOnce(added.TargetTopic, 0, records)
+	j.requireEachOnce(j.out, 0, records)
+}
+
 func TestABackfillReadsOnTheInputsCluster(t *testing.T) {
 	j := newJob(t)
 	far := harness.FakeKafka(t)

@@ -153,11 +153,12 @@ func (b *bounds) endAtTime(ctx context.Context, asked []kafka.Extent, firstRuns 
 // firstRuns gives the offsets at which the job first ran the rule, in those partitions of which that is on record.
 func (b *bounds) firstRuns(ctx context.Context, passed []kafka.Extent) (map[record.Partition]int64, error) {
 	log, err := b.processor().ReadHistory(ctx)
-	if errors.Is(err, liverules.ErrNoHistory) {
+	switch {
+	case errors.Is(err, liverules.ErrNoHistory):
 		return nil, nil
-	} else if err != nil && b.to == nil {
+	case err != nil && b.to == nil:
 		return nil, fmt.Errorf("reading where the job first ran the rule, which --to can stand in for: %w", err)
-	} else if err != nil {
+	case err != nil:
 		b.say("The job's history cannot be read: %v.", err)
 		return nil, nil
 	}

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync/atomic"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/sluice/sluice/internal/job"
 	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/plugin"
 	"github.com/sluice/sluice/internal/record"
@@ -46,7 +48,7 @@ func (p *pass) run(ctx context.Context) error {
 	p.done = make(chan struct{})
 	p.logLevel.Set(slog.LevelWarn)
 	p.stall.moved()
-	stream, err := p.buildStream()
+	stream, err := p.buildStream(ctx)
 	if err != nil {
 		return err
 	}
@@ -76,7 +78,7 @@ func (p *pass) run(ctx context.Context) error {
 }
 
 // buildStream builds the job's stream with the pass in place of its input.
-func (p *pass) buildStream() (*service.Stream, error) {
+func (p *pass) buildStream(ctx context.Context) (*service.Stream, error) {
 	const inputName = "sluice_past_records"
 	config, err := p.job.ConfigWithInput(inputName)
 	if err != nil {
@@ -102,6 +104,14 @@ func (p *pass) buildStream() (*service.Stream, error) {
 	}
 	p.runtime = plugin.RuntimeOf(stream.Resources())
 	p.runtime.Describe(p.job.CommandStream())
+	// Benthos would build a resource at its first record, and the pass reads none until it knows all the rules.
+	for _, resource := range p.job.Resources {
+		if res := stream.Resources(); resource.Kind == job.ProcessorKind && res.HasProcessor(resource.Label) {
+			if err := res.AccessProcessor(ctx, resource.Label, func(*service.ResourceProcessor) {}); err != nil {
+				return nil, fmt.Errorf("%s: %w", resource, err)
+			}
+		}
+	}
 	return stream, nil
 }
 

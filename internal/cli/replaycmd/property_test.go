@@ -179,6 +179,15 @@ func (w *world) replay(asked selection, again bool) *replay {
 	return &replay{owner: modelOwner, selection: asked, again: again, run: fmt.Sprint(w.now()), letters: w.letters(), scan: w.scan}
 }
 
+// replayUntilDone repeats one command after each kill, and gives the replay that finished.
+func (w *world) replayUntilDone(again bool) *replay {
+	for {
+		if r := w.replay(selection{}, again); w.run(r, 0.05) {
+			return r
+		}
+	}
+}
+
 func (w *world) backfill(rule string, from, end int64) *backfill {
 	return &backfill{rule: rule, scan: w.scan, survey: func(_ context.Context, at *position, _ inForce) (terrain, error) {
 		_, todo := at.Backfills.of(rule).Done.split(sourceExtent.Between(from, end))
@@ -244,8 +253,7 @@ func TestAgainAtMostDoublesHoweverOftenItIsKilled(t *testing.T) {
 	for seed := range *seeds {
 		w := newWorld(t, seed)
 		w.live()
-		for !w.run(w.replay(selection{}, true), 0.05) {
-		}
+		w.run(w.replayUntilDone(true), 0) // It runs on as if the answer to its last commit had been lost.
 		w.settle()
 		w.requireWritten(seed, 1, 2)
 		for _, times := range w.written {
@@ -263,8 +271,7 @@ func TestARewoundReplayTakesOneLetterOfEachRecord(t *testing.T) {
 		at.reset(w.letters(), false)
 		w.stored, w.failing = at.bytes(), 0
 		clear(w.written)
-		for !w.run(w.replay(selection{}, false), 0.1) {
-		}
+		w.replayUntilDone(false)
 		w.requireWritten(seed, 0, 1)
 	}
 }

@@ -100,13 +100,14 @@ func (r *replay) take(e *record.Entry, in kafka.Extent) item {
 	case err != nil:
 		return item{fate: kept, cause: err.Error(), stays: e}
 	}
-	owed, some := l.Owed, true
 	if r.rewound.has(in, e.Offset) {
-		if owed, some = r.rewound.owedBy(l); !some {
+		var isFirst bool
+		if l.Owed, isFirst = r.rewound.owedBy(l); !isFirst {
 			return item{}
 		}
 	}
-	if owed, some = r.notBackfilled(l, owed); !some {
+	owed, some := r.notBackfilled(l, l.Owed)
+	if !some {
 		return item{fate: backfilledBefore}
 	}
 	asked, some := only(owed, r.Rule)

@@ -122,6 +122,7 @@ func (s *setup) printReplay(w io.Writer, t *tally, finished bool) {
 		fmt.Fprintf(w, "Replayed %d dead letters from %s: %s.\n", t.taken(), from, counts)
 	}
 	t.printDetails(w)
+	printNote(w, "%d of the letters that stay have given the results of their other rules.", t.partly)
 	doubled := "is now"
 	if s.dryRun {
 		doubled = "would be"

@@ -166,7 +166,7 @@ func (s *successors) observe(ctx context.Context, results []txn.Result, session 
 func (s *successors) noteFailure(r *txn.Result) {
 	q := s.partitions[record.PartitionOf(r.Original)]
 	owed, hasLetter := q.waiting[r.Original.Offset]
-	written := func(rule string) bool { return !s.elsewhere[rule] && !(hasLetter && owed.Includes(rule)) }
+	written := func(rule string) bool { return !s.elsewhere[rule] && (!hasLetter || !owed.Includes(rule)) }
 	unknown := !hasLetter || owed.IsList() && !owed.Includes(r.Rule)
 	if r.Owner != nil {
 		unknown = slices.ContainsFunc(slices.Collect(r.Owner.Withheld()), written)

@@ -26,6 +26,7 @@ type tally struct {
 	results     map[string]int64          // by target
 	causes      map[fate]map[string]int64 // of the fates that left a letter
 	stayed      int64                     // letters that went back with rules that the flags did not ask for
+	partly      int64                     // letters that gave some results, and stay for the rest
 
 	again, againResults int64 // of letters that an earlier replay had taken
 }
@@ -57,6 +58,9 @@ func (t *tally) add(items []*item, results map[string]int64) {
 		}
 		if it.stays != nil && (it.original != nil || it.fate == passedOver) {
 			t.stayed++
+		}
+		if it.results > 0 && it.fate != delivered {
+			t.partly++
 		}
 		if it.again {
 			t.again++
