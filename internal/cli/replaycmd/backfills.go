@@ -28,6 +28,15 @@ type backfilled struct {
 	Times map[string]span `json:"times"`
 }
 
+func (all backfills) isWhole() bool {
+	for _, b := range all {
+		if b == nil || b.Done == nil || b.Times == nil {
+			return false
+		}
+	}
+	return all != nil
+}
+
 func (all backfills) of(rule string) *backfilled {
 	if all[rule] == nil {
 		all[rule] = &backfilled{Done: offsets{}, Times: map[string]span{}}

@@ -118,6 +118,24 @@ processor_resources: [ {label: route, rules: {inline: [ {id: a, target_topic: %[
 	require.Equal(t, []string{"{}"}, j.values(j.out))
 }
 
+func TestThePastRowsOfAPollCannotBeReadAgain(t *testing.T) {
+	j := newJob(t)
+	users := j.Topic("users", 1, "cleanup.policy=compact")
+	row := letter(j.Kafka, "rows", "", 0, "{}")
+	row.Key = []byte("k")
+	j.Send(row)
+	run := func(topic string, args ...string) string {
+		output, _ := harness.Command(t, append(args, harness.File(t, "poll.yaml", fmt.Sprintf(`
+input: {label: rows, sql_poll: {driver: sqlite, dsn: unused, query: SELECT id FROM t, cursor: {columns: [id], commit_with: out}}}
+output: {label: out, kafka_txn: {seed_brokers: [%q], transactional_id: etl, topic: %s, dead_letter_topic: %s}}`, j.Brokers, topic, j.dead))))
+		return output
+	}
+	require.Contains(t, run(j.out, "backfill", "--rule", "a", "--from", "earliest"), "a poll keeps no past rows")
+	require.Contains(t, run(users, "replay"), "cannot be read again")
+	require.Contains(t, run(j.out, "replay"), "1 delivered")
+	require.Empty(t, j.Records(users))
+}
+
 func TestTheLettersOfAStockInputAreNotProcessedTwice(t *testing.T) {
 	stock := harness.File(t, "stock.yaml", `
 input: {stdin: {}}

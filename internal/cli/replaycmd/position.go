@@ -43,7 +43,7 @@ func parsePosition(stored []byte) (*position, error) {
 		return nil, fmt.Errorf("the position of the replay is stored in format %d, by a later release of Sluice", p.Version)
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", errDamaged, err)
-	case p.Version < 1 || p.Next == nil || p.Backfills == nil:
+	case p.Version < 1 || p.Next == nil || !p.Backfills.isWhole():
 		return nil, errDamaged
 	}
 	p.Version = formatVersion

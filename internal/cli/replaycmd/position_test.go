@@ -55,7 +55,10 @@ func TestAPositionOfFormat2OpensWhole(t *testing.T) {
 }
 
 func TestAPositionThatCannotBeReadIsRefused(t *testing.T) {
-	for stored, why := range map[string]string{`{"version":3,"next":[]}`: "format 3", `{"version":2,"next":null}`: "damaged", `{"next":{}}`: "damaged", `{`: "damaged"} {
+	for stored, why := range map[string]string{
+		`{"version":3,"next":[]}`: "format 3", `{"version":2,"next":null}`: "damaged", `{"next":{}}`: "damaged", `{`: "damaged",
+		`{"version":2,"backfills":{"c":null}}`: "damaged",
+	} {
 		_, err := parsePosition([]byte(stored))
 		require.ErrorContains(t, err, why, stored)
 	}
