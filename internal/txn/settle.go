@@ -25,6 +25,7 @@ type settlement struct {
 	absent       []string        // the owed rules that are disabled or gone
 	swap         []string        // of the withdrawn rules that have failed
 	swapIsKept   bool
+	withdrawn    bool // a rule has failed because a held change withdraws it
 }
 
 func (s *settlement) begin(siblings []Result, before record.Owed) {
@@ -51,6 +52,7 @@ func (s *settlement) noteFailure(r *Result, cause *fault.Error) {
 	if s.failed == nil || s.failed.Owner != nil && r.Owner == nil {
 		s.failed = r
 	}
+	s.withdrawn = s.withdrawn || cause != nil && cause.Swap != nil
 	// Only the rules of the owner's processor are owed by name, and a list may not grow.
 	if cause != nil && (r.Owner == nil || r.Owner.Rule == cause.Rule) && !s.before.IsList() {
 		for _, rule := range cause.Swap {
@@ -124,7 +126,7 @@ func (s *settlement) asList() (owed record.Owed, ok bool) {
 			return owed, false
 		}
 	}
-	s.swapIsKept = s.swapIsKept || slices.ContainsFunc(s.before.Swap, func(rule string) bool { return slices.Contains(owed.Rules, rule) })
+	s.swapIsKept = s.swapIsKept || s.swapHasAny(owed.Rules) && !s.swapWentThrough()
 	if s.swapIsKept {
 		owed.Swap = slices.Concat(owed.Swap, s.before.Swap)
 	}
@@ -134,6 +136,14 @@ func (s *settlement) asList() (owed record.Owed, ok bool) {
 	owed.Rules = without(owed.Rules, owed.Swap)
 	return owed, owed.IsList()
 }
+
+func (s *settlement) swapHasAny(rules []string) bool {
+	return slices.ContainsFunc(s.before.Swap, func(rule string) bool { return slices.Contains(rules, rule) })
+}
+
+// swapWentThrough says whether a rule of the letter's swap now takes the withdrawn rule's place. The next letter could
+// not tell that, so as a swap it would be kept for ever once its failed rules are mended and do not match.
+func (s *settlement) swapWentThrough() bool { return !s.withdrawn && s.swapHasAny(s.written()) }
 
 // allBut gives the open form, less the rules that are written now. It names the rules that keep the letter only if there
 // is room: they are owed either way.
