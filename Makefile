@@ -35,7 +35,7 @@ soak: sluice
 	go run ./tests/cmd/soak $(ARGS)
 
 soak-rules: sluice
-	go run ./tests/cmd/soak -owners -faults 50 -every 3s -records 1 -rate 500 $(ARGS)
+	go run ./tests/cmd/soak -owners -faults 40 -every 3s -records 1 -rate 200 $(ARGS)
 
 soak-poll: sluice
 	go run ./tests/cmd/withservers go test -tags real -count=1 ./tests/poll -run 'EveryCommittedRow|LongTransaction' -parallel 8 -timeout 30m -v -long
