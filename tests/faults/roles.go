@@ -55,7 +55,7 @@ func (o *owner) failAndRollBack(int) {
 	o.replay("--rule", rolledBack.Last().Rule)
 	o.store(o.edit(mended, workload.Sound))
 	o.awaitInForce(mended)
-	o.interrupt("replay")
+	o.interrupt(replayCommand())
 	o.replay()
 }
 
@@ -78,7 +78,7 @@ func (o *owner) swapForBroken(round int) {
 // addAndBackfill adds a rule that fails on some records, so that its backfill leaves letters too.
 func (o *owner) addAndBackfill(round int) {
 	d := o.add(fmt.Sprint("trial-", round), workload.Failing)
-	o.interrupt(backfillOf(d)...)
+	o.interrupt(backfillCommand(d))
 	o.backfill(d)
 	o.store(o.edit(d, workload.Sound))
 	o.awaitInForce(d)
