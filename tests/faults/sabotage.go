@@ -34,10 +34,8 @@ var Sabotages = map[string]Sabotage{
 	},
 	// One rule's failure withholds the results of all.
 	"isolation": {[]string{"kill"}, true, "internal/txn/settle.go", "s.whole = s.whole || s.failed != nil && s.unowned", "s.whole = s.whole || s.failed != nil"},
-	// A replica goes on with the rules that it has polled itself, even in partitions that have run newer ones.
-	"takeover": {
-		[]string{"replace", "evict"}, true, "internal/liverules/rules_loader.go", "if ok {\n\t\tl.replica.Follow(", "if false {\n\t\tl.replica.Follow(",
-	},
+	// A replica does not look for newer rules in the history, even when it takes over partitions that have run them.
+	"takeover": {[]string{"evict"}, true, "internal/liverules/rules_loader.go", "ok := l.book.read(ctx)", "ok := true"},
 }
 
 // Build compiles the broken Sluice into a folder, and leaves the code as it is.
