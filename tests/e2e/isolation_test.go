@@ -116,3 +116,27 @@ func TestIsolationWithNoPlaceForDeadLettersIsRefused(t *testing.T) {
 	require.NotZero(t, sluice.AwaitExit())
 	assert.Contains(t, sluice.Log(), "Set `dead_letter_topic`")
 }
+
+func TestAmongSeveralRulesProcessorsAReplayWritesOnlyWhatIsOwed(t *testing.T) {
+	bothWays(t, func(t *testing.T, j *job) {
+		other := j.Topic("other", 1)
+		j.inline(rule{ID: "first"})
+		then := func(rules ...rule) {
+			rules = append(rules, rule{ID: "healthy", TargetTopic: other})
+			j.after = []any{fields{"rules": fields{"inline": rules, "isolation": "rule"}}, fields{"rules": fields{"inline": []rule{{ID: "last"}}}}}
+		}
+		then(rule{ID: "a", Filter: `this.n > "x"`, TargetTopic: j.out})
+		j.feed(numbers(0, 3)...)
+		sluice := j.run()
+		j.AwaitDrained(j.in)
+		sluice.Stop()
+
+		then() // The rule is gone, so its letters stay.
+		j.replay()
+		assert.Empty(t, j.Records(j.out))
+		then(rule{ID: "a", TargetTopic: j.out})
+		j.replay()
+		j.expect(j.out, numbers(0, 3)...)
+		j.expect(other, numbers(0, 3)...)
+	})
+}
