@@ -12,6 +12,20 @@ func (j *Job) StreamRules() (all []*Rules) {
 	return all
 }
 
+// IsOnEveryPath says whether each record that reaches the output has passed these rules.
+func (r *Rules) IsOnEveryPath() bool {
+	tops := slices.Clone(r.job.Processors)
+	for _, end := range filter([]*Component{r.job.Input, r.job.Output}, func(c *Component) bool { return c != nil }) {
+		tops = append(tops, filter(end.Children, func(c *Component) bool { return c.Kind == ProcessorKind })...)
+	}
+	for i := 0; i < len(tops); i++ {
+		if tops[i].Is(ProcessorKind, "resource", "try", "processors", "for_each", "parallel", "retry") {
+			tops = append(tops, filter(inner(tops[i]), func(c *Component) bool { return !slices.Contains(tops, c) })...)
+		}
+	}
+	return slices.Contains(tops, r.Component)
+}
+
 // harmless are the stock processors, besides the repeatable ones, that change nothing outside the pipeline.
 var harmless = []string{
 	"archive", "benchmark", "bounds_check", "branch", "cached", "for_each", "group_by", "group_by_value", "insert_part", "parallel", "processors",

@@ -105,3 +105,21 @@ func TestABackfillSaysWhyItCannotRun(t *testing.T) {
 	}
 	require.Empty(t, j.Records(users))
 }
+
+func TestABackfillRefusesRulesThatRecordsCanGoAround(t *testing.T) {
+	j := newJob(t)
+	j.rules = []rule{{"id": "first", "target_topic": j.out}}
+	j.around = func(rules fields) fields {
+		return fields{"switch": []any{
+			fields{"check": "this == 1", "processors": []any{rules}},
+			fields{"processors": []any{fields{"mutation": `meta target_topic = "` + j.out + `"`}}},
+		}}
+	}
+	j.feed("k=0", "k=1")
+	j.run()
+	require.Contains(t, j.fail("backfill", "--rule", "first", "--from", "earliest", "--to", "latest"), "records can go around")
+	require.Equal(t, []string{"0", "1"}, j.values(j.out))
+
+	j.around = func(rules fields) fields { return fields{"try": []any{rules}} }
+	j.succeed("backfill", "--rule", "first", "--from", "earliest", "--to", "latest", "--dry-run")
+}

@@ -37,6 +37,9 @@ func (b *bounds) survey(ctx context.Context, at *position, now inForce) (t terra
 	if err != nil {
 		return t, refusal{err}
 	}
+	if processor := b.processor(); !processor.IsOnEveryPath() {
+		return t, refusal{fmt.Errorf("%s: records can go around it, and a backfill would write those a second time. Backfill with a config that drops them", processor)}
+	}
 	if t.sources, err = b.sources.Passed(ctx); err != nil {
 		return t, err
 	}

@@ -26,7 +26,8 @@ type job struct {
 	t             *testing.T
 	in, out, dead string
 	rules         []rule
-	after         []any // processors that follow the rules
+	after         []any                     // processors that follow the rules
+	around        func(rules fields) fields // gives the processor that holds them, if they are in one
 }
 
 func newJob(t *testing.T) *job {
@@ -42,9 +43,13 @@ func (*job) copyTo(id, topic string) rule { return rule{"id": id, "target_topic"
 
 func (j *job) config() string {
 	brokers := []string{j.Brokers}
+	rules := fields{"rules": fields{"inline": j.rules, "isolation": "rule"}}
+	if j.around != nil {
+		rules = j.around(rules)
+	}
 	text, err := yaml.Marshal(fields{
 		"input":    fields{"kafka_txn": fields{"seed_brokers": brokers, "topics": []string{j.in}, "consumer_group": j.Name}},
-		"pipeline": fields{"processors": append([]any{fields{"rules": fields{"inline": j.rules, "isolation": "rule"}}}, j.after...)},
+		"pipeline": fields{"processors": append([]any{rules}, j.after...)},
 		"output":   fields{"kafka_txn": fields{"seed_brokers": brokers, "transactional_id": j.Name, "dead_letter_topic": j.dead}},
 	})
 	require.NoError(j.t, err)
