@@ -27,18 +27,18 @@ func TestAJournalGivesEachOfItsOwnEntriesOnce(t *testing.T) {
 		t.Cleanup(journal.Close)
 		return journal
 	}
-	read := func(journal history.Journal) (keys []string, startedOver bool) {
+	read := func(journal history.Journal) (keys []string) {
 		entries, startedOver, err := journal.Read(t.Context())
 		require.NoError(t, err)
+		require.False(t, startedOver)
 		for _, e := range entries {
 			keys = append(keys, e.Key)
 		}
-		return keys, startedOver
+		return keys
 	}
 
 	observer := open("a", true)
-	keys, _ := read(observer)
-	require.Empty(t, keys)
+	require.Empty(t, read(observer))
 	topics, err := admin.ListTopics(t.Context())
 	require.NoError(t, err)
 	require.Empty(t, topics, "a command creates no topic")
@@ -46,11 +46,9 @@ func TestAJournalGivesEachOfItsOwnEntriesOnce(t *testing.T) {
 	own, other := open("a", false), open("a/b", false)
 	require.NoError(t, own.Append(t.Context(), history.Entry{Key: "1", Value: []byte("x")}))
 	require.NoError(t, other.Append(t.Context(), history.Entry{Key: "2", Value: []byte("x")}))
-	keys, _ = read(observer)
-	require.Equal(t, []string{"1"}, keys)
+	require.Equal(t, []string{"1"}, read(observer))
 	require.NoError(t, own.Append(t.Context(), history.Entry{Key: "3"}))
-	keys, _ = read(observer)
-	require.Equal(t, []string{"3"}, keys)
+	require.Equal(t, []string{"3"}, read(observer))
 
 	large := make([]byte, 2<<20)
 	_, _ = rand.Read(large)
