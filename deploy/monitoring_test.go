@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,8 +19,9 @@ import (
 var (
 	legendLabel = regexp.MustCompile(`(?:\{\{|\$labels\.)(\w+)`)
 	labelList   = regexp.MustCompile(`\b(?:by|on) \([^)]*\)|\{[^}]*\}`)
-	notAName    = regexp.MustCompile(`"[^"]*"|\[[^\]]*\]|\w+ ?\(|\b(?:by|on|and|or|unless|offset|sum|max|count|count_values)\b|\b\d\w*`)
-	word        = regexp.MustCompile(`\w+`)
+	notAName    = regexp.MustCompile(`"[^"]*"|\[[^\]]*\]|\w+ ?\(|\b(?:by|on|and|or|unless|offset|sum|min|max|count|count_values|group_left)\b|\b\d\w*`)
+	alertName   = regexp.MustCompile(`Sluice\w+`)
+	word        = regexp.MustCompile(`[\w:]+`)
 )
 
 func names(query string) []string {
@@ -28,7 +30,7 @@ func names(query string) []string {
 
 // served gives the labels of each series that a scrape can hold, but for job and instance.
 func served() map[string][]string {
-	series := map[string][]string{"up": nil, "process_cpu_seconds_total": nil, "process_resident_memory_bytes": nil}
+	series := map[string][]string{"up": nil, "process_cpu_seconds_total": nil, "process_resident_memory_bytes": nil, "process_start_time_seconds": nil}
 	for _, metric := range telemetry.Catalog() {
 		labels := slices.Concat(metric.Labels, []string{"label", "path", "stream"})
 		if metric.Kind == telemetry.KindTimer {
@@ -41,9 +43,9 @@ func served() map[string][]string {
 }
 
 // assertServed checks a query, and the text that shows its labels.
-func assertServed(t *testing.T, query, text string) {
+func assertServed(t *testing.T, series map[string][]string, query, text string) {
 	t.Helper()
-	series, labels := served(), []string{"job", "instance"}
+	labels := []string{"job", "instance"}
 	metrics := names(labelList.ReplaceAllString(query, " "))
 	assert.NotEmpty(t, metrics, query)
 	for _, metric := range metrics {
@@ -67,15 +69,24 @@ func TestTheAlertsNameOnlyMetricsAndLabelsThatExist(t *testing.T) {
 	var file struct {
 		Groups []struct {
 			Rules []struct {
-				Alert, Expr string
-				Annotations struct{ Summary, Description string }
+				Alert, Record, Expr string
+				Annotations         struct{ Summary, Description string }
 			}
 		}
 	}
 	require.NoError(t, yaml.Unmarshal(text, &file))
 	require.NotEmpty(t, file.Groups[0].Rules)
+	series, earlier := served(), []string{}
+	series["ALERTS"] = []string{"alertname", "alertstate"}
 	for _, rule := range file.Groups[0].Rules {
-		assertServed(t, rule.Expr, rule.Annotations.Summary+rule.Annotations.Description)
+		assertServed(t, series, rule.Expr, rule.Annotations.Summary+rule.Annotations.Description)
+		assert.Subset(t, earlier, alertName.FindAllString(rule.Expr, -1), "%s reads an alert that is evaluated after it", rule.Alert)
+		if rule.Record != "" {
+			level, _, _ := strings.Cut(rule.Record, ":") // By Prometheus's convention, it lists the labels.
+			series[rule.Record] = strings.Split(level, "_")
+			continue
+		}
+		earlier = append(earlier, rule.Alert)
 		assert.True(t, regexp.MustCompile("`"+rule.Alert+"`").Match(manual), "docs/metrics.md does not list %s", rule.Alert)
 	}
 }
@@ -94,7 +105,7 @@ func TestTheDashboardNamesOnlyMetricsAndLabelsThatExist(t *testing.T) {
 	for _, panel := range dashboard.Panels {
 		assert.Equal(t, panel.Type == "row", len(panel.Targets) == 0)
 		for _, target := range panel.Targets {
-			assertServed(t, target.Expr, target.LegendFormat)
+			assertServed(t, served(), target.Expr, target.LegendFormat)
 		}
 	}
 	for _, name := range regexp.MustCompile(`sluice_\w+`).FindAllString(string(text), -1) { // in its variables too
