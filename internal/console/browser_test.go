@@ -110,12 +110,17 @@ func TestTheConsoleFollowsAJob(t *testing.T) {
 
 	j.exec(breakRule)
 	p.visit("rules")
-	p.await(".notice", `was refused.*stays in force`)
+	p.await(".notice.warn", `1 change of rules is held.*The change to big is not in force.*big · filter`)
+	assert.NotContains(t, p.text("main"), "refused")
 	line, caret, _ := strings.Cut(eval[string](p, `document.querySelector(".caret").textContent`), "\n")
 	assert.Equal(t, "this.amount >> 900", line)
 	assert.Equal(t, byte('>'), line[strings.Index(caret, "^")], "what the caret points at")
 	assert.Contains(t, p.text(".rule"), "this.amount > 900")
-	p.look("refused")
+	p.look("held")
+
+	j.exec(`UPDATE rules SET filter = 'this.amount >> 901', enabled = (id = 'big')`)
+	p.await(".notice.bad", `The change to big, clean is not in force. It disables or deletes clean, whose records fail`)
+	p.look("withdrawn")
 
 	j.Kill()
 	p.await(".notice", "Sluice does not answer")

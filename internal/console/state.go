@@ -46,6 +46,9 @@ type snapshot struct {
 	Final     bool     `json:"final"`
 	Refusal   *refusal `json:"refusal"`
 	RefusedAt int64    `json:"refusedAt"`
+
+	Held    int          `json:"held"`    // changes of the rules, or 1 for a table that has shrunk
+	Changes []heldChange `json:"changes"` // the first of those changes
 }
 
 type failureCause struct {
@@ -77,18 +80,28 @@ func (a *api) state() state {
 func stateOf(s *liverules.Processor) processorState {
 	view := s.View()
 	return processorState{
-		Label: view.Label, Awaited: view.Awaited, Held: view.Held,
-		Snapshots: convert(view.Snapshots, func(s liverules.Status) snapshot {
-			return snapshot{
-				Name: s.Name, Version: s.Version, Rows: s.Rows, Since: s.Since.UnixMilli(), Age: s.Age().Seconds(),
-				Cached: s.Cached, Final: s.Final, Refusal: refusalOf(s.Refusal), RefusedAt: s.RefusedAt.UnixMilli(),
-			}
-		}),
+		Label: view.Label, Awaited: view.Awaited, Held: view.Held, Snapshots: snapshotsOf(view),
 		Topics: append([]liverules.TopicCounts{}, view.Topics...), Flows: append([]liverules.Flow{}, view.Flows...),
 		Failures: convert(view.Failures, func(f liverules.Failure) failureCause {
 			return failureCause{show(f.Err), f.Count, f.Last.UnixMilli(), f.Topic, f.Partition, f.Offset}
 		}),
 	}
+}
+
+func snapshotsOf(view liverules.View) []snapshot {
+	all := convert(view.Snapshots, func(s liverules.Status) snapshot {
+		return snapshot{
+			Name: s.Name, Version: s.Version, Rows: s.Rows, Since: s.Since.UnixMilli(), Age: s.Age().Seconds(),
+			Cached: s.Cached, Final: s.Final, Refusal: refusalOf(s.Refusal), RefusedAt: s.RefusedAt.UnixMilli(),
+			Held: s.Held, Changes: []heldChange{},
+		}
+	})
+	ofRules := &all[0]
+	ofRules.Held, ofRules.Changes = len(view.HeldChanges), showHeld(view.HeldChanges)
+	if isOnlyHeld(view.Snapshots[0].Refusal, view.HeldChanges) {
+		ofRules.Refusal = nil // The rest of the snapshot is in force, and each change shows its own faults.
+	}
+	return all
 }
 
 // convert never gives nil, so that the page gets a list where it expects one.

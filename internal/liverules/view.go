@@ -3,27 +3,29 @@ package liverules
 import (
 	"fmt"
 
+	"github.com/sluice/sluice/internal/liverules/history"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/rules"
 )
 
 // View is a processor at one moment. It holds no secret, no table row and no value of a record.
 type View struct {
-	Label     string
-	Awaited   string       // what the gate waits for; empty once it is open
-	Held      int          // batches that wait
-	Snapshots []Status     // of the rules, and then of each table; a Refusal of the rules is mostly a rules.Errors
-	Rules     []rules.Rule // in force, in the order in which they run; do not change them
-	Topics    []TopicCounts
-	Flows     []Flow
-	Failures  []Failure // the latest first
+	Label       string
+	Awaited     string           // what the gate waits for; empty once it is open
+	Held        int              // batches that wait
+	Snapshots   []Status         // of the rules, and then of each table; a Refusal of the rules is mostly a rules.Errors
+	Rules       []rules.Rule     // in force, in the order in which they run; do not change them
+	HeldChanges []history.Change // of the rules; do not change them
+	Topics      []TopicCounts
+	Flows       []Flow
+	Failures    []Failure // the latest first
 }
 
 // View may be called at any time, and holds up no batch for longer than a copy of the counts.
 func (p *Processor) View() View {
 	view := View{Label: p.config.Label, Awaited: p.Awaited(), Held: int(p.held.Load()), Snapshots: p.statuses()}
-	if set := p.state.Load().Rules; set != nil {
-		view.Rules = set.Rules()
+	if state := p.state.Load(); state.Rules != nil {
+		view.Rules, view.HeldChanges = state.Rules.Rules(), state.Held
 	}
 	p.totals.copyInto(&view)
 	return view

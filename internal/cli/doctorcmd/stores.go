@@ -3,15 +3,18 @@ package doctorcmd
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/cli/cmdutil"
 	"github.com/sluice/sluice/internal/job"
+	"github.com/sluice/sluice/internal/liverules/history"
 	"github.com/sluice/sluice/internal/plugin"
 	"github.com/sluice/sluice/internal/poll"
 	"github.com/sluice/sluice/internal/poll/dberr"
+	"github.com/sluice/sluice/internal/rules"
 )
 
 func (v *visit) checkStores(ctx context.Context) {
@@ -90,14 +93,18 @@ func (v *visit) checkRules(ctx context.Context) {
 		loaded, refused := processor.Load(ctx, nil)
 		cancel()
 		if refused != nil {
-			remedy := "Mend that where the rules or the table are kept. Until then a running job keeps its last good ones, and a new one waits at the gate."
-			if v.invalid {
-				remedy = "Mend the config's faults above first: they may be the cause."
-			}
+			remedy := v.remedyForRefusal(refused) // RulesError replaces the errors in the slice.
 			v.report.Fault(cmdutil.RulesError(refused).Error(), remedy)
 			continue
 		}
-		v.report.OK("they load and compile: %d of them, version %s", len(loaded.Rules.Rules()), loaded.Rules.Version())
+		for _, change := range loaded.Held {
+			v.report.Fault(explainHeld(change))
+		}
+		if len(loaded.Held) > 0 {
+			v.report.OK("rules in force meanwhile: %d, version %s", len(loaded.Rules.Rules()), loaded.Rules.Version())
+		} else {
+			v.report.OK("they load and compile: %d of them, version %s", len(loaded.Rules.Rules()), loaded.Rules.Version())
+		}
 		for _, name := range slices.Sorted(maps.Keys(loaded.Tables)) {
 			v.report.OK("table %s loads; rows: %d", name, loaded.Tables[name].Len())
 		}
@@ -111,4 +118,36 @@ func (v *visit) checkRules(ctx context.Context) {
 			v.named = loaded.Rules.Names
 		}
 	}
+}
+
+func (v *visit) remedyForRefusal(refused []error) string {
+	faults, _ := errors.AsType[rules.Errors](refused[0])
+	switch {
+	case v.invalid:
+		return "Mend the config's faults above first: they may be the cause."
+	case slices.Contains(faults, rules.ErrEmpty):
+		return "Add a rule; a disabled one will do. Until then the gate is shut, in a running job too, and records wait."
+	}
+	return "Mend that where the rules or the table are kept. Until then a running job keeps its last good ones, " +
+		"and a replica that starts waits at the gate, unless it finds them in the job's history or a cache."
+}
+
+func explainHeld(change history.Change) (finding, remedy string) {
+	subject := "a row with no id"
+	if ids := change.IDs(); len(ids) > 0 {
+		subject = few(ids)
+	}
+	lines := []string{fmt.Sprintf("the change to %s is held", subject)}
+	remedy = "Mend, disable or delete each broken row, or use `sluice rules rollback`. Other changes take effect meanwhile."
+	if len(change.Withdrawn) > 0 {
+		lines = append(lines, fmt.Sprintf("it disables or deletes %s, whose records fail meanwhile", few(change.Withdrawn)))
+		remedy += " Afterwards, `sluice replay` brings back the records that failed."
+	}
+	for _, fault := range change.Faults {
+		lines = slices.AppendSeq(lines, strings.SplitSeq(fault.Render(), "\n"))
+	}
+	for i, line := range lines {
+		lines[i] = cmdutil.Printable(line) // Whoever writes a row must not control the terminal.
+	}
+	return strings.Join(lines, "\n"), remedy
 }

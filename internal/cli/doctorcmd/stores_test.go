@@ -11,7 +11,10 @@ import (
 
 	_ "github.com/sluice/sluice/inputs/sqlpoll"
 	"github.com/sluice/sluice/internal/job"
+	"github.com/sluice/sluice/internal/liverules/history"
 	"github.com/sluice/sluice/internal/poll/polltest"
+	"github.com/sluice/sluice/internal/rules"
+	_ "github.com/sluice/sluice/processors/rules"
 	"github.com/sluice/sluice/tests/harness"
 )
 
@@ -39,4 +42,33 @@ func TestEachFaultComesWithItsRemedy(t *testing.T) {
 			assert.Contains(t, remedy, c.remedy)
 		}
 	}
+}
+
+func TestAnEmptyTableOfRulesIsSaidToShutTheGateOfARunningJob(t *testing.T) {
+	db := polltest.SQLite(t)
+	db.Exec("CREATE TABLE rules (id TEXT)")
+	j, err := job.Parse("job.yaml", fmt.Appendf(nil,
+		"pipeline: {processors: [rules: {source: {sql_poll: {driver: sqlite, dsn: %q, query: SELECT * FROM rules, snapshot: true}}}]}", db.DSN))
+	require.NoError(t, err)
+	var text strings.Builder
+	v := visit{job: j, report: &report{Out: &text}, timeout: harness.Patience}
+	v.checkRules(t.Context())
+	assert.Contains(t, text.String(), "the gate is shut, in a running job too")
+}
+
+func TestAHeldChangeIsNamedWithWhatItWithdraws(t *testing.T) {
+	after := func(set history.Set, snapshot string) history.Set {
+		rows, _, err := rules.Check([]byte(snapshot), rules.Env{})
+		require.NoError(t, err)
+		return set.Next(rows)
+	}
+	held := after(after(history.Set{}, `[{"id": "old"}]`), `[{"id": "new", "filter": "1 >> 2"}]`).Held
+	require.Len(t, held, 1)
+	finding, remedy := explainHeld(held[0])
+	assert.Equal(t, `the change to new, old is held
+it disables or deletes old, whose records fail meanwhile
+rule "new", filter at 1:4: unexpected ">"
+    1 >> 2
+       ^`, finding)
+	assert.Contains(t, remedy, "sluice replay")
 }

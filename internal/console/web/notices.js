@@ -43,15 +43,32 @@ function snapshots(processor) {
   return processor.snapshots.map((s) => {
     const name = processor.label ? `${s.name} of ${processor.label}` : s.name;
     return [
-      s.refusal && notice("bad", "rules", `The latest snapshot of ${name} was refused`,
+      s.changes.length > 0 && heldChanges(s, name),
+      s.refusal && notice(hasShrunk(s) ? "warn" : "bad", "rules", `The latest snapshot of ${name} ${hasShrunk(s) ? "is held" : "was refused"}`,
         h("p.hint", `It came ${ago(s.refusedAt, model.state.at)}. `, s.version ? ["Version ", h("code", s.version), " stays in force."] : "None is in force."),
         refusal(s.refusal)),
-      s.cached && notice("warn", "rules", `The snapshot of ${name} comes from the cache`,
+      s.cached && notice("warn", "rules", `The snapshot of ${name} comes from the job's history or the cache`,
         h("p", "Its source has sent no good one since the start, so it may be out of date.")),
       !s.refusal && !s.cached && s.age > staleAfter && notice("warn", "rules", `No snapshot of ${name} has come for ${duration(s.age)}`,
         h("p", "Records flow under the last one. Unless its source is polled that rarely, the log says why it fails.")),
     ];
   });
+}
+
+const hasShrunk = (s) => s.held > 0 && !s.changes.length;
+
+const ruleIDs = ({ ids, more }) => [ids.map((id, i) => [i > 0 && ", ", h("code", id)]), more > 0 && ` and ${count(more)} more`];
+
+function heldChanges(s, name) {
+  const withdraws = (change) => change.withdrawn.ids.length > 0;
+  return notice(s.changes.some(withdraws) ? "bad" : "warn", "rules", `${plural(s.held, "change")} of ${name} ${s.held === 1 ? "is" : "are"} held`,
+    h("p.hint", "A change waits whole until each broken row in it is mended, disabled or deleted. Other changes take effect meanwhile."),
+    s.changes.map((change) => [
+      h("p", "The change to ", change.rules.ids.length ? ruleIDs(change.rules) : "a row with no id", " is not in force.",
+        withdraws(change) && [" It disables or deletes ", ruleIDs(change.withdrawn), ", whose records fail meanwhile."]),
+      refusal(change.refusal),
+    ]),
+    s.held > s.changes.length && h("p.hint", h("code", "sluice rules check"), " lists the other changes."));
 }
 
 function waiting(state) {

@@ -24,9 +24,9 @@ export function rulesView() {
 }
 
 function snapshot(s) {
-  const source = s.cached ? "from the cache" : s.final ? "will not change" : `confirmed ${ago(0, s.age * 1000)}`;
+  const source = s.cached ? "from the history or the cache" : s.final ? "will not change" : `confirmed ${ago(0, s.age * 1000)}`;
   return h("section.card.snapshot",
-    h("div.heading", h("h2", s.name), s.refusal ? tag("latest refused", "bad") : s.version ? tag("in force", "good") : tag("awaited", "warn")),
+    h("div.heading", h("h2", s.name), s.held ? tag(s.changes.length ? `${plural(s.held, "change")} held` : "latest held", "warn") : s.refusal ? tag("latest refused", "bad") : s.version ? tag("in force", "good") : tag("awaited", "warn")),
     s.version
       ? [h("p", plural(s.rows, "row"), " · version ", h("code", s.version)), h("p.hint", `Loaded ${ago(s.since, model.state.at)}, ${source}`)]
       : h("p.hint", s.final ? "Its source ended without a snapshot." : "Its source has sent no good snapshot yet."));
