@@ -8,6 +8,7 @@ input:
 pipeline:
   processors:
     - rules:
+        isolation: rule # A rule that fails on a record does not stop the others.
         source:
           sql_poll:
             driver: mysql

@@ -34,7 +34,7 @@ tests:
         - content_equals: '{"id":3,"uid":7}'
           metadata_equals: { target_topic: clean.purchase, rule_id: clean }
 
-  - name: an amount that is text fails the record, which goes on unchanged to become a dead letter
+  - name: an amount that is text fails one rule, so the record becomes a dead letter, and the other rule delivers
     target_processors: /pipeline/processors
     environment: *environment
     mocks: *table
@@ -44,3 +44,5 @@ tests:
     output_batches:
       - - content_equals: '{"event_id":4,"type":"purchase","user":{"id":7},"amount":"950"}'
           bloblang: errored() && error().contains("big")
+        - content_equals: '{"id":4,"uid":7}'
+          metadata_equals: { target_topic: clean.purchase, rule_id: clean }

@@ -22,6 +22,7 @@ data:
     pipeline:
       processors:
         - rules:
+            isolation: rule
             source:
               sql_poll:
                 driver: mysql

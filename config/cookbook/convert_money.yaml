@@ -8,6 +8,7 @@ input:
 pipeline:
   processors:
     - rules:
+        isolation: rule
         inline:
           - id: to-euros
             source_topic: payments

@@ -9,6 +9,7 @@ input:
 pipeline:
   processors:
     - rules:
+        isolation: rule
         inline:
           - id: pseudonymise
             source_topic: signups

@@ -8,6 +8,7 @@ input:
 pipeline:
   processors:
     - rules:
+        isolation: rule
         inline:
           - id: parse
             source_topic: web.access

@@ -8,6 +8,7 @@ input:
 pipeline:
   processors:
     - rules:
+        isolation: rule
         inline:
           - id: route
             source_topic: shop.changes

@@ -8,6 +8,7 @@ input:
 pipeline:
   processors:
     - rules:
+        isolation: rule
         source:
           sql_poll:
             driver: "${RULES_DRIVER:mysql}"

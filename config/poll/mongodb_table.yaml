@@ -8,6 +8,7 @@ input:
 pipeline:
   processors:
     - rules:
+        isolation: rule
         inline:
           - id: with_plan
             transform: 'merge(this, {plan: lookup("users", this.user_id).plan ?? "free"})'

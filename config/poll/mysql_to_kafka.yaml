@@ -16,6 +16,7 @@ input:
 pipeline:
   processors:
     - rules:
+        isolation: rule
         inline:
           - id: orders
             filter: this.status != "draft"

@@ -15,6 +15,7 @@ input:
 pipeline:
   processors:
     - rules:
+        isolation: rule
         inline:
           - id: relay
             transform: this.payload

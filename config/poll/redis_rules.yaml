@@ -11,6 +11,7 @@ input:
 pipeline:
   processors:
     - rules:
+        isolation: rule
         source:
           redis_poll:
             url: "${REDIS_URL}"

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/sluice/sluice/internal/liverules/history"
+	rulehistory "github.com/sluice/sluice/internal/liverules/history"
 )
 
 // These bound what is sent every other second, since one change can hold every rule of a table.
@@ -31,16 +31,16 @@ func firstIDs(ids []string) someIDs {
 }
 
 // showHeld puts the changes that withdraw rules first, because records fail while those are held.
-func showHeld(changes []history.Change) []heldChange {
-	sorted := slices.SortedStableFunc(slices.Values(changes), func(a, b history.Change) int {
+func showHeld(changes []rulehistory.Change) []heldChange {
+	sorted := slices.SortedStableFunc(slices.Values(changes), func(a, b rulehistory.Change) int {
 		return cmp.Compare(len(b.Withdrawn), len(a.Withdrawn))
 	})
-	return convert(sorted[:min(len(sorted), maxHeldChanges)], func(change history.Change) heldChange {
+	return convert(sorted[:min(len(sorted), maxHeldChanges)], func(change rulehistory.Change) heldChange {
 		return heldChange{firstIDs(change.IDs()), firstIDs(change.Withdrawn), refusalOf(change.Faults)}
 	})
 }
 
 // isOnlyHeld is false where a later snapshot was refused whole, which can happen while changes are held.
-func isOnlyHeld(cause error, changes []history.Change) bool {
-	return cause != nil && len(changes) > 0 && cause.Error() == history.Set{Held: changes}.Faults().Error()
+func isOnlyHeld(cause error, changes []rulehistory.Change) bool {
+	return cause != nil && len(changes) > 0 && cause.Error() == rulehistory.Set{Held: changes}.Faults().Error()
 }

@@ -15,8 +15,8 @@ func Command() *cli.Command {
 	return &cli.Command{
 		Name:  "demo",
 		Usage: "Run the main example on an embedded broker and SQLite, with nothing to install",
-		Description: "Sends events to the job in config/etl.yaml, holds its rules back for 3 s, changes one while it runs, and\n" +
-			"counts what comes out. The subcommands work on a demo that --keep has left running.",
+		Description: "Sends events to the job in config/etl.yaml, holds its rules back for 3 s, breaks one and changes another\n" +
+			"while it runs, and counts what comes out. The subcommands work on a demo that --keep has left running.",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "keep", Usage: "leave the job running, to change its rules and attach clients"},
 			dirFlag(),

@@ -17,6 +17,8 @@ import (
 
 const (
 	backlog    = 10_000
+	ruleBreak  = `UPDATE rules SET filter = 'this.amount > 500 AND this.type == "purchase"' WHERE id = 'big'`
+	ruleMend   = `UPDATE rules SET filter = 'this.amount > 900' WHERE id = 'big'`
 	ruleChange = `UPDATE rules SET transform = '{id: this.event_id, uid: this.user.id, os: upper(this.device.os)}' WHERE id = 'clean'`
 	// patience only has to tell a stall from a busy machine.
 	patience = time.Minute
@@ -111,11 +113,7 @@ func (d *demo) play(ctx context.Context) error {
 	}
 	d.out.say("   Once the rules have loaded: %d.", drained.total())
 
-	d.out.say("\n4. A rule changes while events flow, with no restart:\n\n%s\n", indent(ruleChange))
-	if _, err := d.folder.query(ctx, ruleChange); err != nil {
-		return err
-	}
-	if _, err := d.await(ctx, 100, func(t tally) bool { return t.changed > 0 }); err != nil {
+	if err := d.changeRules(ctx); err != nil {
 		return err
 	}
 	final, err := d.await(ctx, 0, func(t tally) bool { return t.lost == 0 })
@@ -125,6 +123,30 @@ func (d *demo) play(ctx context.Context) error {
 	d.report(final)
 	if final.faults() > 0 {
 		return errors.New("the results are not what the rules call for")
+	}
+	return nil
+}
+
+// changeRules lets the job see each edit before it makes the next, since the edits between two polls are one change.
+func (d *demo) changeRules(ctx context.Context) error {
+	for _, edit := range []struct {
+		story, statement string
+		isSeen           func(tally) bool
+	}{
+		{"4. Someone breaks a rule while events flow. That change is held, and the rule runs as it was:", ruleBreak,
+			func(tally) bool { return d.out.isHolding.Load() }},
+		{"5. Someone else's change takes effect all the same, with no restart:", ruleChange,
+			func(t tally) bool { return t.changed > 0 }},
+		{"6. The broken rule is put back:", ruleMend,
+			func(tally) bool { return !d.out.isHolding.Load() }},
+	} {
+		d.out.say("\n%s\n\n%s\n", edit.story, indent(edit.statement))
+		if _, err := d.folder.query(ctx, edit.statement); err != nil {
+			return err
+		}
+		if _, err := d.await(ctx, 100, edit.isSeen); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -153,8 +175,8 @@ func (d *demo) await(ctx context.Context, more int, done func(tally) bool) (tall
 }
 
 func (d *demo) report(t tally) {
-	d.out.say("\n5. Of %d events, %d were heartbeats, which no rule matches. A read_committed consumer finds:\n", d.sender.sent, t.dropped)
-	notes := map[string]string{alertsTopic: "  purchases over 900, unchanged", deadTopic: `  dead letters: their amount is the text "950"`}
+	d.out.say("\n7. Of %d events, %d were heartbeats, which no rule matches. A read_committed consumer finds:\n", d.sender.sent, t.dropped)
+	notes := map[string]string{alertsTopic: "  purchases over 900, unchanged", deadTopic: `  dead letters: big failed on the amount "950", which is text; clean delivered them`}
 	for _, topic := range resultTopics {
 		d.out.say("     %-15s %5d%s", topic, t.byTopic[topic], notes[topic])
 	}

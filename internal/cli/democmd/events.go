@@ -31,7 +31,7 @@ type event struct {
 func (e event) due() []string {
 	switch {
 	case e.faulty:
-		return []string{deadTopic}
+		return []string{"clean." + e.kind, deadTopic} // Only the rule big fails on it.
 	case e.kind == "heartbeat":
 		return nil
 	case e.amount > 900:

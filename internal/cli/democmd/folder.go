@@ -26,6 +26,7 @@ type folder string
 const banner = "# Written by `sluice demo`.\n"
 
 func (f folder) configPath() string   { return filepath.Join(string(f), "etl.yaml") }
+func (f folder) rulesPath() string    { return filepath.Join(string(f), "rules.yaml") }
 func (f folder) databasePath() string { return filepath.Join(string(f), "rules.db") }
 
 // claim empties the folder of an earlier demo, and leaves anyone else's files alone.
@@ -49,7 +50,7 @@ func (f folder) fill(ctx context.Context, broker string) error {
 		return err
 	}
 	text := strings.NewReplacer(
-		"${BROKERS}", broker, "driver: mysql", "driver: sqlite", `"${RULES_DSN}"`, strconv.Quote(database), "interval: 5s", "interval: 1s",
+		"${BROKERS}", broker, "driver: mysql", "driver: sqlite", `"${RULES_DSN}"`, strconv.Quote(database), "interval: 5s", "interval: 200ms",
 		"    dead_letter_topic:", "    allow_auto_topic_creation: true # so that a rule may name any topic\n    dead_letter_topic:",
 	).Replace(config.ETL)
 	if err := os.WriteFile(f.configPath(), []byte(banner+text), 0o600); err != nil {

@@ -16,24 +16,31 @@ The job keeps running on 10 events a second, until Ctrl-C. Its log goes on below
 
 In another terminal, from this folder:
 
-  # Change a rule, and see its results a second later.
+  # Export the rules, edit the file, and apply it. The change is tried on real records before it is written.
+  {sluice} rules export {config} > {rules}
+  sed -i.bak 's/upper(/lower(/' {rules}
+  {sluice} rules apply {config} {rules} --table rules
+  {demo} read clean.click
+
+  # Break a rule with plain SQL. That change is held, while a later one to another rule takes effect.
+  {demo} sql "UPDATE rules SET filter = 'this.amount >> 900' WHERE id = 'big'"
+  {sluice} rules check {config}
   {demo} sql "UPDATE rules SET transform = '{id: this.event_id, email: mask(this.user.email, 2, 4)}' WHERE id = 'clean'"
   {demo} read clean.click
 
-  # Break one. The last good rules stay in force, and the log and the check say what is wrong.
-  {demo} sql "UPDATE rules SET filter = 'this.amount >> 900' WHERE id = 'big'"
-  {sluice} rules check {config}
+  # See what happened to the broken rule, and put it back.
+  {sluice} rules history {config} big
+  {sluice} rules rollback {config} big --table rules
 
-  # Mend it.
-  {demo} sql "UPDATE rules SET filter = 'this.amount > 900' WHERE id = 'big'"
-
-  # See the dead letters, and why the rules fail on them.
-  {demo} read etl.dead
+  # Ask why there are dead letters, let the rule take an amount that is text, and deliver what it owes.
   {sluice} rules try {config} --topic etl.dead
-
-  # Let the rule take an amount that is text, and run the dead letters again.
   {demo} sql "UPDATE rules SET filter = 'decimal(this.amount) > 900' WHERE id = 'big'"
   {sluice} replay {config}
+
+  # Add a rule, and run it over the events that came before it.
+  {demo} sql "INSERT INTO rules (id, filter, target_topic) VALUES ('ios', 'this.device.os == \"ios\"', 'ios')"
+  {demo} read ios
+  {sluice} backfill {config} --rule ios --from earliest
 
   # Send an event of your own.
   {demo} send events-web '{"event_id": -1, "type": "purchase", "user": {"id": 7}, "amount": 999}'
@@ -48,7 +55,7 @@ func (d *demo) guide() string {
 	page, _ := d.out.page.Load().(string)
 	return strings.NewReplacer(
 		"{console}", page, "{http}", d.http, "{broker}", d.broker, "{demo}", program()+" demo", "{sluice}", program(),
-		"{config}", shellWord(d.folder.configPath()), "{dir}", shellWord(string(d.folder)),
+		"{config}", shellWord(d.folder.configPath()), "{rules}", shellWord(d.folder.rulesPath()), "{dir}", shellWord(string(d.folder)),
 	).Replace(text)
 }
 

@@ -24,7 +24,8 @@ type terminal struct {
 	mu sync.Mutex
 	w  io.Writer
 
-	page atomic.Value // the URL of the job's web console, which only its log knows for sure
+	page      atomic.Value // the URL of the job's web console, which only its log knows for sure
+	isHolding atomic.Bool  // whether the log last said that a change of the rules is held
 }
 
 func (t *terminal) say(format string, args ...any) {
@@ -78,11 +79,15 @@ func relayLog(out *terminal, log io.Reader) {
 		if url, ok := strings.CutPrefix(entry.Msg, console.Announcement); ok {
 			out.page.Store(url)
 		}
+		holds, releases := strings.HasPrefix(entry.Msg, "Holding a change"), strings.HasPrefix(entry.Msg, "No change of the rules is held")
 		if entry.Level != "" && entry.Level != "info" {
 			entry.Msg = strings.ToUpper(entry.Level) + ": " + entry.Msg
 		}
 		if !slices.ContainsFunc(routine, func(start string) bool { return strings.HasPrefix(entry.Msg, start) }) {
 			out.say("     log | %s", strings.ReplaceAll(strings.TrimSpace(entry.Msg), "\n", "\n         | "))
+		}
+		if holds || releases { // The story goes on only now, so that it comes after this line.
+			out.isHolding.Store(holds)
 		}
 	}
 }
