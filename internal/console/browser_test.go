@@ -154,7 +154,7 @@ func TestThePlaygroundAnswersAsOneTypesAndChangesNothing(t *testing.T) {
 	p.await(".result", `"kind": "CLICK"`)
 
 	p.retype("[name=filter]", `this.type > 1`)
-	p.await(".outcome", `The record would fail.*clean · filter`)
+	p.await(".outcome", `1 rule would fail; the others give 1 result.*clean · filter`)
 	p.retype("[name=filter]", `this.type == "view"`)
 	p.await(".steps li", `clean ?filtered.*this\.type "click"`)
 	p.focus("[name=alone]")
@@ -167,7 +167,7 @@ func TestThePlaygroundAnswersAsOneTypesAndChangesNothing(t *testing.T) {
 }
 
 func TestAWaitingPartitionIsNamed(t *testing.T) {
-	j := startJob(t, strings.NewReplacer("dead_letter_topic: etl.dead", ""))
+	j := startJob(t, strings.NewReplacer("dead_letter_topic: etl.dead", "", "isolation: rule", "isolation: record"))
 	p := openPage(t, consoleOf(j.Replica))
 	j.send("events-app", "purchase", private)
 	p.await(".notice", `1 partition waits.*events-app:0:\d+`)
