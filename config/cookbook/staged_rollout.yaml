@@ -8,7 +8,7 @@ input:
 pipeline:
   processors:
     - rules:
-        isolation: record # The two rules are alternatives, and no replay may give a record the results of both.
+        isolation: rule
         source:
           sql_poll:
             driver: "${RULES_DRIVER:mysql}"

@@ -83,7 +83,7 @@ func TestTheConsoleFollowsAJob(t *testing.T) {
 	p.await(".notice", `The gate is shut.*waits for rules`)
 	p.await(".notice", `was refused.*None is in force.*big · filter`)
 	p.await(".status", "Waiting")
-	p.await(".tile", `Lag [1-9]`)
+	p.await(".tile", `Lag.*no partition is read yet`)
 	p.look("gate")
 
 	j.exec(mendRule)

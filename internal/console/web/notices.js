@@ -36,7 +36,7 @@ function waits(state) {
   const shut = state.processors.some((processor) => processor.awaited);
   return state.waits.length > 0 && notice("warn", null, shut ? "The gate is shut" : "Sluice is not ready",
     h("ul", state.waits.map((reason) => h("li", reason))),
-    shut && h("p.hint", `Nothing is lost or passed on untransformed. Held, in order: ${plural(held, "batch", "batches")}.`));
+    shut && h("p.hint", "Nothing is lost or passed on untransformed.", held > 0 && ` Held, in order: ${plural(held, "batch", "batches")}.`));
 }
 
 function snapshots(processor) {

@@ -25,7 +25,7 @@ const tile = (title, href, value, unit, note, tone) =>
   h(`a.card.tile.${tone || ""}`, { href }, h("span.title", title), h("span.value", value, value !== unknown && h("small", unit)), h("span.note", note));
 
 function lagNote(lag) {
-  if (lag == null) return "no kafka_txn input";
+  if (lag == null) return model.state.waits.length ? "no partition is read yet" : "no kafka_txn input";
   if (lag === 0) return "caught up";
   const speed = recentRate("in");
   return speed ? `${duration(Math.ceil(lag / speed))} of work` : "not moving";
