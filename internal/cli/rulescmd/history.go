@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
@@ -90,7 +91,9 @@ func stepBetween(before, after history.Set, only string) (s step) {
 	}
 	stillHeld := map[string]bool{}
 	for _, change := range after.Held {
-		if only == "" || slices.Contains(change.IDs(), only) {
+		// One rule's history leaves out the versions through which it only stayed held.
+		isSame := func(earlier history.Change) bool { return maps.Equal(earlier.Rows, change.Rows) }
+		if only == "" || slices.Contains(change.IDs(), only) && !slices.ContainsFunc(before.Held, isSame) {
 			s.held = append(s.held, change)
 		}
 		for _, id := range change.IDs() {

@@ -91,6 +91,16 @@ func TestHistoryShowsEachChangeAsText(t *testing.T) {
 	require.Equal(t, `no rule "clcks" was in force in the history, which has versions 1 to 4`, out)
 }
 
+func TestARulesHistoryShowsAHeldChangeOnce(t *testing.T) {
+	m := newTeam(t)
+	m.remember(
+		"UPDATE rules SET filter = 'this.type = = 1' WHERE id = 'clicks'",
+		"UPDATE rules SET filter = 'this.amount > 901' WHERE id = 'big'",
+	)
+	require.Contains(t, m.history("clicks"), "held: the change to clicks")
+	require.NotContains(t, m.history("clicks"), "version 3")
+}
+
 func TestRollbackBringsAnEarlierTextBack(t *testing.T) {
 	m := newTeam(t)
 	m.remember(
