@@ -83,7 +83,7 @@ func TestTheConsoleFollowsAJob(t *testing.T) {
 	p.await(".notice", `The gate is shut.*waits for rules`)
 	p.await(".notice", `was refused.*None is in force.*big · filter`)
 	p.await(".status", "Waiting")
-	p.await(".tile", `Lag [1-9]`)
+	p.await(".tile", `Lag.*no partition is read yet`)
 	p.look("gate")
 
 	j.exec(mendRule)
@@ -110,12 +110,17 @@ func TestTheConsoleFollowsAJob(t *testing.T) {
 
 	j.exec(breakRule)
 	p.visit("rules")
-	p.await(".notice", `was refused.*stays in force`)
+	p.await(".notice.warn", `1 change of rules is held.*The change to big is not in force.*big · filter`)
+	assert.NotContains(t, p.text("main"), "refused")
 	line, caret, _ := strings.Cut(eval[string](p, `document.querySelector(".caret").textContent`), "\n")
 	assert.Equal(t, "this.amount >> 900", line)
 	assert.Equal(t, byte('>'), line[strings.Index(caret, "^")], "what the caret points at")
 	assert.Contains(t, p.text(".rule"), "this.amount > 900")
-	p.look("refused")
+	p.look("held")
+
+	j.exec(`UPDATE rules SET filter = 'this.amount >> 901', enabled = (id = 'big')`)
+	p.await(".notice.bad", `The change to big, clean is not in force. It disables or deletes clean, whose records fail`)
+	p.look("withdrawn")
 
 	j.Kill()
 	p.await(".notice", "Sluice does not answer")
@@ -149,7 +154,7 @@ func TestThePlaygroundAnswersAsOneTypesAndChangesNothing(t *testing.T) {
 	p.await(".result", `"kind": "CLICK"`)
 
 	p.retype("[name=filter]", `this.type > 1`)
-	p.await(".outcome", `The record would fail.*clean · filter`)
+	p.await(".outcome", `1 rule would fail; the others give 1 result.*clean · filter`)
 	p.retype("[name=filter]", `this.type == "view"`)
 	p.await(".steps li", `clean ?filtered.*this\.type "click"`)
 	p.focus("[name=alone]")
@@ -162,7 +167,7 @@ func TestThePlaygroundAnswersAsOneTypesAndChangesNothing(t *testing.T) {
 }
 
 func TestAWaitingPartitionIsNamed(t *testing.T) {
-	j := startJob(t, strings.NewReplacer("dead_letter_topic: etl.dead", ""))
+	j := startJob(t, strings.NewReplacer("dead_letter_topic: etl.dead", "", "isolation: rule", "isolation: record"))
 	p := openPage(t, consoleOf(j.Replica))
 	j.send("events-app", "purchase", private)
 	p.await(".notice", `1 partition waits.*events-app:0:\d+`)
