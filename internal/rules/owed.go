@@ -27,7 +27,7 @@ func (r *Runner) errKept() *Error {
 	owed := r.input.Owed
 	var absent []string
 	for _, id := range owed.Awaited() {
-		if r.set.lacks(id) {
+		if r.set.lacks(id) && !r.tookThePlaceOf(id) {
 			absent = append(absent, id)
 		}
 	}
@@ -49,6 +49,13 @@ func (r *Runner) errKept() *Error {
 		err = fault.New(fault.Kept, "no enabled rule names the topic %q", r.topic)
 	}
 	return err
+}
+
+// tookThePlaceOf says whether a rule has matched that the disabled one with this id would have stopped. The record must
+// not get the results of both, as after a staged rollout that is taken back and tried again.
+func (r *Runner) tookThePlaceOf(id string) bool {
+	disabled := r.set.index.byID[id]
+	return disabled != nil && disabled.Stop && slices.ContainsFunc(r.tally.pending, func(matched *rule) bool { return matched.number > disabled.number })
 }
 
 // keep adds a record with that error, if there is one, after the current record's failures and results.

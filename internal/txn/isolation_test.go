@@ -247,6 +247,8 @@ func TestWhatALetterOwes(t *testing.T) {
 		"a swap whose rules all run":    {"a:false new:false", "", byRule, &owed{Swap: list("a new")}, `[]`},
 		"an owed rule is disabled":      {"a:off b c", "", byRule, &owed{Rules: list("a b")}, `[b] kept a {"rules":["a"]}`},
 		"one is gone and one fails":     {"b:broken c", "", byRule, &owed{Rules: list("a b c")}, `[c] failed b {"rules":["a","b"]}`},
+		"a later rule takes its place":  {"a:off:stop b", "", byRule, &owed{Rules: list("a b")}, `[b]`},
+		"no later rule does":            {"a:off:stop b:false", "", byRule, &owed{Rules: list("a b")}, `[] kept a {"rules":["a","b"]}`},
 		"an old letter's rule is gone":  {"b", "", byRecord, &owed{Failed: "a"}, `[b] kept a {"rules":["a"]}`},
 		"and nothing else matches":      {"b:false", "", byRecord, &owed{Failed: "a"}, `[] kept a {}`},
 		"and another fails the record":  {"b:broken", "", byRecord, &owed{Failed: "a"}, `[] failed b {"rules":["a"],"others":true}`},

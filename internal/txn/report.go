@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/rules/fault"
 	"github.com/sluice/sluice/internal/telemetry"
 )
 
@@ -59,15 +60,20 @@ func (r *report) wrote(b *Batch, p plan) {
 }
 
 func (r *report) failed(failures []failure) {
-	for i, f := range failures {
+	var last failure
+	for _, f := range failures {
+		if cause, ok := errors.AsType[*fault.Error](f.cause); ok && cause.Kind == fault.Kept { // The replay tells of it.
+			continue
+		}
 		kind := "processor"
 		if rejection, ok := errors.AsType[*Rejection](f.cause); ok {
 			kind = rejection.Kind
 		}
 		r.deadLetters[letterKind{record.PartitionOf(f.original), kind}]++
-		if i == len(failures)-1 {
-			r.lastFailure = r.place(f.original) + ": " + loggable(f.cause)
-		}
+		last = f
+	}
+	if last.original != nil {
+		r.lastFailure = r.place(last.original) + ": " + loggable(last.cause)
 	}
 }
 
