@@ -13,9 +13,6 @@ import (
 	"github.com/sluice/sluice/internal/rules"
 )
 
-// clockSkew is more than the clocks of two replicas differ by, with the time that one takes to log a version.
-const clockSkew = 2 * time.Second
-
 // rulesLoader carries out what a history.Replica decides. One goroutine runs it, and others hand it their work.
 type rulesLoader struct {
 	document
@@ -74,11 +71,7 @@ func (l *rulesLoader) run(ctx context.Context, source Source, opened time.Time, 
 		l.book.journal = openJournal()
 		defer l.book.journal.Close()
 	}
-	if l.book.read(ctx) {
-		// The source is being read already. Only a version from the last moment can be newer than its first snapshot.
-		l.replica.Follow(l.book.Head(), time.Now().Add(min(0, clockSkew-time.Since(l.book.Head().At))))
-	}
-	l.readAt = time.Now()
+	l.follow(ctx)
 	deliveries, handled, pumped := make(chan delivery), make(chan struct{}, 1), make(chan struct{})
 	defer func() { <-pumped }()
 	go func() {
@@ -131,6 +124,7 @@ func (l *rulesLoader) follow(ctx context.Context) bool {
 	l.readAt = time.Now()
 	if ok {
 		l.replica.Follow(l.book.Head(), time.Now())
+		l.last.applied = l.last.applied && !l.replica.IsPending()
 	}
 	return ok
 }

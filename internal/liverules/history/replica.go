@@ -8,8 +8,12 @@ import (
 	"github.com/sluice/sluice/internal/rules/fault"
 )
 
-// doubtFor is how long a snapshot of doubtful age waits for a later one, if its source cannot be asked again.
-const doubtFor = 10 * time.Second
+const (
+	// doubtFor is how long a snapshot of doubtful age waits for a later one, if its source cannot be asked again.
+	doubtFor = 10 * time.Second
+	// clockSkew is more than the clocks of two replicas differ by, with the time that one takes to log a version.
+	clockSkew = 2 * time.Second
+)
 
 // Snapshot is the rows that a replica's source has sent.
 type Snapshot struct {
@@ -60,8 +64,11 @@ func (r *Replica) IsUnlogged() bool { return r.known && r.Current.Number == 0 ||
 // IsConfirmed says whether Current follows from the last snapshot.
 func (r *Replica) IsConfirmed() bool { return r.last != nil && r.doubtSince.IsZero() && r.spent }
 
-// InDoubt says whether the last snapshot has yet to be applied, or replaced.
-func (r *Replica) InDoubt() bool { return r.last != nil && !r.doubtSince.IsZero() && !r.spent }
+// IsPending says whether the last snapshot has yet to be applied, or replaced.
+func (r *Replica) IsPending() bool { return r.last != nil && !r.spent }
+
+// InDoubt says whether a pending snapshot may be older than Current.
+func (r *Replica) InDoubt() bool { return r.IsPending() && !r.doubtSince.IsZero() }
 
 // Follow takes the log's head, whenever the log has been read.
 func (r *Replica) Follow(head Version, now time.Time) {
@@ -73,14 +80,22 @@ func (r *Replica) Follow(head Version, now time.Time) {
 	if own && head.UnloggedFrom == r.unloggedFrom {
 		r.unloggedFrom = 0
 	}
-	if head.Number == 0 || r.known && r.Current.Number == 0 && !own && head.At.Before(r.Current.At) {
+	if head.Number == 0 || r.Remembers() && r.Current.Number == 0 && !own && head.At.Before(r.Current.At) {
 		r.Current.Number = 0 // The log has been deleted, or is behind what this replica runs.
 		return
 	}
+	isFirst := !r.Remembers()
 	r.Current, r.known = head, true
-	if own || r.last != nil && head.Next(r.last.Rows).Equal(head.Set) {
+	switch {
+	case own || r.last != nil && head.Next(r.last.Rows).Equal(head.Set):
 		r.doubtSince, r.spent = time.Time{}, true
-	} else {
+	case isFirst:
+		// No snapshot has had an effect yet, and only a version from the last moment can be newer than one.
+		r.doubtSince, r.spent = now.Add(min(0, clockSkew-now.Sub(head.At))), false
+		if r.last != nil {
+			r.Receive(*r.last)
+		}
+	default:
 		r.doubtSince = now
 	}
 }

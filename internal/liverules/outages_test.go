@@ -1,0 +1,38 @@
+package liverules
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAStartOnABrokenTableTakesTheHistoryOnceThatAnswers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, jobs := newDatabase(table("a1", "b1")), &topic{}
+		running := startReplica(t, polling(db, jobs))
+		db.set(table("a1", "b!"))
+		pass(time.Minute)
+		jobs.fail(errNoLeader)
+		started := startReplica(t, polling(db, jobs))
+		jobs.fail(nil)
+		pass(time.Minute)
+		require.Equal(t, "a1 b1", running.gives())
+		require.Equal(t, "a1 b1", started.gives())
+	})
+}
+
+func TestABrokenFirstSnapshotChangesAHistoryThatAnswersLate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		jobs := &topic{}
+		startReplica(t, polling(newDatabase(table("a1", "b1")), jobs)).Close()
+		pass(time.Minute)
+		jobs.fail(errNoLeader)
+		r := startReplica(t, Config{Rules: Document{Open: newDatabase(table("b!")).every(time.Hour)}, OpenJournal: jobs.open})
+		jobs.fail(nil)
+		pass(followEvery)
+		require.False(t, r.Missing())
+		require.Equal(t, []string{"a"}, r.InForce().Held[0].Withdrawn)
+	})
+}
