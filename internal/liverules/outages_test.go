@@ -36,3 +36,24 @@ func TestABrokenFirstSnapshotChangesAHistoryThatAnswersLate(t *testing.T) {
 		require.Equal(t, []string{"a"}, r.InForce().Held[0].Withdrawn)
 	})
 }
+
+func TestAReplicaThatLogsLateBringsNoOldRuleBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, cutOff, jobs := newDatabase(table("a1")), newDatabase(table("a1")), &topic{}
+		behind := startReplica(t, polling(cutOff, jobs))
+		pass(followEvery / 2)
+		ahead := startReplica(t, polling(db, jobs))
+		jobs.fail(errNoLeader)
+		cutOff.set(table("a2"))
+		pass(5 * time.Second)
+		cutOff.set(down)
+		db.set(table("a3"))
+		pass(5*time.Second + followEvery/4)
+		jobs.fail(nil)
+		for range 100 {
+			pass(100 * time.Millisecond)
+			require.Equal(t, "a3", ahead.gives())
+		}
+		require.Equal(t, "a3", behind.gives())
+	})
+}

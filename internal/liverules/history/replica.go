@@ -80,8 +80,9 @@ func (r *Replica) Follow(head Version, now time.Time) {
 	if own && head.UnloggedFrom == r.unloggedFrom {
 		r.unloggedFrom = 0
 	}
-	if head.Number == 0 || r.Remembers() && r.Current.Number == 0 && !own && head.At.Before(r.Current.At) {
-		r.Current.Number = 0 // The log has been deleted, or is behind what this replica runs.
+	isBehind := r.Remembers() && r.Current.Number == 0 && !own && head.At.Before(r.Current.At) && !head.Equal(r.Current.Set)
+	if head.Number == 0 || isBehind {
+		r.Current.Number = 0 // The log has been deleted, or lacks what this replica runs.
 		return
 	}
 	isFirst := !r.Remembers()
@@ -167,6 +168,9 @@ func (r *Replica) Next(now time.Time, stale []string, id string) Step {
 	v := Version{Stamp{Number: r.head.Number + 1, ID: id, At: now.UTC(), LastStart: r.head.LastStart, UnloggedFrom: r.unloggedFrom}, next}
 	if next.StartsRule(r.head.Set) {
 		v.LastStart = v.Number
+	}
+	if r.known && r.Current.Number == 0 && next.Equal(r.Current.Set) {
+		v.At = r.Current.At // Logged late, it must not seem newer than what another replica has run since.
 	}
 	r.proposed = id
 	return Step{Propose: &v}
