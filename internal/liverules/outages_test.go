@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/tests/fakes"
 )
 
 func TestAStartOnABrokenTableTakesTheHistoryOnceThatAnswers(t *testing.T) {
@@ -55,5 +57,31 @@ func TestAReplicaThatLogsLateBringsNoOldRuleBack(t *testing.T) {
 			require.Equal(t, "a3", ahead.gives())
 		}
 		require.Equal(t, "a3", behind.gives())
+	})
+}
+
+func TestAStartTakesTheNewerOfTheCacheAndTheHistory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, jobs := newDatabase(table("a1")), &topic{}
+		config := polling(db, jobs)
+		config.Rules.Cache = &fakes.Cache{}
+		startWithoutSource := func() string {
+			db.set(down)
+			r := startReplica(t, config)
+			defer r.Close()
+			pass(time.Second)
+			return r.gives()
+		}
+		first := startReplica(t, config)
+		jobs.fail(errNoLeader)
+		db.set(table("a2"))
+		pass(time.Minute)
+		first.Close()
+		jobs.fail(nil)
+		require.Equal(t, "a2", startWithoutSource(), "the history has missed a change")
+
+		db.set(table("a3"))
+		startReplica(t, polling(db, jobs)).Close()
+		require.Equal(t, "a3", startWithoutSource(), "the cache has missed one")
 	})
 }

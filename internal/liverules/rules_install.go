@@ -63,6 +63,9 @@ func (l *rulesLoader) putInForce() {
 	}
 }
 
+// hasInstalled says whether any version has been in force, if only one with no rule.
+func (l *rulesLoader) hasInstalled() bool { return !l.running.At.IsZero() }
+
 // newlyRead names the tables that those rules of a set read which are not in force yet.
 func (l *rulesLoader) newlyRead(set *rules.Ruleset) (tables []string) {
 	if set == nil {

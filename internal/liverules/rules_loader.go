@@ -240,17 +240,25 @@ func (l *rulesLoader) mayRun(ctx context.Context) bool {
 	return l.replica.HasVersion() && (givenUp || l.last.applied || !status.Since.IsZero())
 }
 
-// restore takes the cached rules, where the history has none.
+// restore takes the cached rules where the history has none, or at a start has only older ones.
 func (l *rulesLoader) restore(ctx context.Context) {
-	if l.Cache == nil || l.replica.Remembers() || !l.cacheAt.IsZero() && time.Since(l.cacheAt) < SilentFor {
+	if l.Cache == nil || !l.cacheAt.IsZero() && time.Since(l.cacheAt) < SilentFor {
 		return
+	}
+	if l.replica.Remembers() {
+		if l.hasInstalled() || l.replica.IsConfirmed() {
+			return
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Second) // A cache that is down must not hold up a start on the history.
+		defer cancel()
 	}
 	l.cacheAt = time.Now()
 	set, savedAt, err := l.loadCachedRules(ctx)
 	if err == nil {
 		l.replica.Restore(set, savedAt)
 		l.last.applied = false
-	} else if ctx.Err() == nil {
+	} else if ctx.Err() == nil && !l.replica.Remembers() {
 		l.warn("Cannot take %s from the cache: %v", l.name, err)
 	}
 }

@@ -101,9 +101,10 @@ func (r *Replica) Follow(head Version, now time.Time) {
 	}
 }
 
-// Restore takes a set from a cache, unless the replica Remembers one.
+// Restore takes a set from a cache, unless the replica Remembers one that is no older. The cache has the newer one
+// where a change came into force that could not be logged.
 func (r *Replica) Restore(set Set, savedAt time.Time) {
-	if !r.Remembers() {
+	if !r.Remembers() || savedAt.Sub(r.Current.At) > clockSkew && !set.Equal(r.Current.Set) {
 		r.Current, r.known, r.spent = Version{Stamp{At: savedAt}, set}, true, false
 	}
 }
