@@ -42,7 +42,7 @@ type header struct {
 
 // saved is what the cache is known to hold.
 type saved struct {
-	header string // without its time
+	header string // as save was given it
 	at     time.Time
 }
 
@@ -59,13 +59,13 @@ func decode(stored []byte) (head header, data []byte, err error) {
 	return head, data, nil
 }
 
-// save stores a snapshot that is in force. After a failure, the next delivery tries again.
+// save stores a snapshot that is in force, as of now unless the header has a time. After a failure, the next delivery tries again.
 func (d *document) save(ctx context.Context, head header, data []byte) {
 	if head.Format = plainFormat; len(head.Held) > 0 {
 		head.Format = heldFormat
 	}
-	timeless, _ := json.Marshal(head) // It holds only texts, numbers and a time.
-	if d.Cache == nil || d.saved.header == string(timeless) && time.Since(d.saved.at) < saveAgainAfter {
+	given, _ := json.Marshal(head) // It holds only texts, numbers and a time.
+	if d.Cache == nil || d.saved.header == string(given) && time.Since(d.saved.at) < saveAgainAfter {
 		return
 	}
 	// A stop lets the write finish, or a short run would never fill the cache.
@@ -74,13 +74,13 @@ func (d *document) save(ctx context.Context, head header, data []byte) {
 	if len(data) >= large {
 		debug.FreeOSMemory() // The copy for the cache takes the place of the old table.
 	}
-	head.SavedAt = time.Now().UTC().Truncate(time.Second)
+	head.SavedAt = cmp.Or(head.SavedAt, time.Now()).UTC().Truncate(time.Second)
 	line, _ := json.Marshal(head)
 	if err := d.Cache.Save(ctx, slices.Concat(line, []byte("\n"), data)); err != nil {
 		d.warn("Cannot save %s in the cache: %v", d.name, err)
 		return
 	}
-	d.saved = saved{string(timeless), time.Now()}
+	d.saved = saved{string(given), time.Now()}
 }
 
 func (d *document) loadCached(ctx context.Context) (header, []byte, error) {

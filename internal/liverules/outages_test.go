@@ -85,3 +85,20 @@ func TestAStartTakesTheNewerOfTheCacheAndTheHistory(t *testing.T) {
 		require.Equal(t, "a3", startWithoutSource(), "the cache has missed one")
 	})
 }
+
+func TestTheCacheKeepsAVersionThatCameFromTheHistory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, jobs := newDatabase(table("a1")), &topic{}
+		config := polling(db, jobs)
+		config.Rules.Cache = &fakes.Cache{}
+		first := startReplica(t, config)
+		db.set(down)
+		startReplica(t, polling(newDatabase(table("a2")), jobs))
+		pass(time.Minute)
+		first.Close()
+		jobs.fail(errNoLeader)
+		r := startReplica(t, config)
+		pass(time.Second)
+		require.Equal(t, "a2", r.gives())
+	})
+}

@@ -175,9 +175,13 @@ func (l *rulesLoader) step(ctx context.Context) {
 	if !l.mayRun(ctx) {
 		return
 	}
+	before := l.running.ID
 	l.putInForce()
-	if confirmed && l.next == nil {
+	switch {
+	case confirmed && l.next == nil:
 		l.confirmRules(ctx)
+	case l.running.ID != before && l.running.Number > 0: // A later start must not find older rules in the cache.
+		l.saveRules(ctx, l.running.At)
 	}
 }
 
@@ -287,8 +291,14 @@ func (l *rulesLoader) confirmRules(ctx context.Context) {
 	} else {
 		l.confirm()
 	}
-	if l.Cache != nil && l.replica.Remembers() && !l.observer {
-		data, _ := json.Marshal(append([]rules.Rule{}, l.running.Rules...)) // Rules hold only texts, numbers and flags.
-		l.save(ctx, header{Digest: digestOf(data), Held: l.running.Held}, data)
+	l.saveRules(ctx, time.Time{})
+}
+
+// saveRules caches what is in force. The time is when the source last had it, and zero for now.
+func (l *rulesLoader) saveRules(ctx context.Context, at time.Time) {
+	if l.Cache == nil || !l.replica.Remembers() || l.observer {
+		return
 	}
+	data, _ := json.Marshal(append([]rules.Rule{}, l.running.Rules...)) // Rules hold only texts, numbers and flags.
+	l.save(ctx, header{Digest: digestOf(data), SavedAt: at, Held: l.running.Held}, data)
 }
