@@ -339,3 +339,17 @@ func TestReplicasThatPollAtDifferentMomentsAgreeAndNeverGoBack(t *testing.T) {
 		})
 	}
 }
+
+func TestReplicasThatFindOtherFaultsInAHeldChangeDoNotTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, jobs := newDatabase(table("a1")), &topic{}
+		withSecret := polling(db, jobs)
+		withSecret.Secrets = map[string]string{"pepper": "x"}
+		startReplica(t, polling(db, jobs))
+		pass(2 * time.Second)
+		startReplica(t, withSecret)
+		db.set(strings.Replace(table("a1", "b!", "c1"), "'c1'", "hmacSHA256('c', secret('pepper'))", 1))
+		pass(10 * time.Minute)
+		require.LessOrEqual(t, len(jobs.read().Versions), 3)
+	})
+}

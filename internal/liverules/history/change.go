@@ -78,9 +78,25 @@ func (s Set) Version() string { return rules.VersionOf(s.Rules, s.Withdrawn()) }
 
 // Equal leaves out the texts of the faults, which may name a row by its place in a snapshot.
 func (s Set) Equal(other Set) bool {
-	return slices.Equal(s.Rules, other.Rules) && slices.EqualFunc(s.Held, other.Held, func(a, b Change) bool {
-		return maps.Equal(a.Rows, b.Rows) && slices.Equal(a.Broken, b.Broken)
-	})
+	return s.holdsTheSame(other) && slices.EqualFunc(s.Held, other.Held, func(a, b Change) bool { return slices.Equal(a.Broken, b.Broken) })
+}
+
+// holdsTheSame says whether the same rules are in force and the same rows held, whichever of those count as broken.
+func (s Set) holdsTheSame(other Set) bool {
+	return slices.Equal(s.Rules, other.Rules) && slices.EqualFunc(s.Held, other.Held, func(a, b Change) bool { return maps.Equal(a.Rows, b.Rows) })
+}
+
+// isNewsAfter says whether a set is worth a new version. Replicas may find other rows of a held change broken, as when
+// one lacks a secret or cannot poll a table. Only fewer such rows are news, or the replicas would take turns for ever.
+func (s Set) isNewsAfter(logged Set) bool {
+	return !s.holdsTheSame(logged) || s.brokenRows() < logged.brokenRows()
+}
+
+func (s Set) brokenRows() (n int) {
+	for _, change := range s.Held {
+		n += len(change.Broken)
+	}
+	return n
 }
 
 // Next gives the set that follows from a snapshot's rows. Those that differ from the last snapshot are one change. It

@@ -162,7 +162,7 @@ func (r *Replica) Next(now time.Time, stale []string, id string) Step {
 		return Step{}
 	}
 	next := r.Current.Next(r.rowsWith(stale))
-	if r.known && next.Equal(r.Current.Set) && r.Current.Number > 0 && r.unloggedFrom == 0 {
+	if r.Current.Number > 0 && r.unloggedFrom == 0 && !next.isNewsAfter(r.Current.Set) {
 		r.spent = true
 		return Step{}
 	}
