@@ -353,3 +353,20 @@ func TestReplicasThatFindOtherFaultsInAHeldChangeDoNotTakeTurns(t *testing.T) {
 		require.LessOrEqual(t, len(jobs.read().Versions), 3)
 	})
 }
+
+func TestARuleThatFollowsAnEmptyTableWaitsForItsTableOnEveryReplica(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, lookups, jobs := newDatabase(table("a1")), newDatabase("[]"), &topic{}
+		config := func(interval time.Duration) Config {
+			return Config{Rules: Document{Open: db.every(interval)}, OpenJournal: jobs.open, Tables: map[string]Document{"t": {Key: "id", Open: lookups.every(time.Hour)}}}
+		}
+		startReplica(t, config(time.Second))
+		follower := startReplica(t, config(time.Hour))
+		db.set("[]")
+		pass(5 * time.Second)
+		lookups.set(rows(2))
+		db.set(lookingUp)
+		pass(5 * time.Second)
+		require.Equal(t, "a1 1", follower.gives())
+	})
+}

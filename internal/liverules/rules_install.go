@@ -45,7 +45,7 @@ func (l *rulesLoader) putInForce() {
 		l.shut(fmt.Errorf("the rules that the job has in force cannot run with this config: %w", next.err))
 		return
 	}
-	if l.running.Rules != nil && !l.replica.IsOwn() {
+	if l.hasInstalled() && !l.replica.IsOwn() {
 		if stale := l.tables.staleSince(l.newlyRead(next.compiled), next.since); len(stale) > 0 {
 			if time.Since(next.since) >= tableWait {
 				l.shut(fmt.Errorf("the rules that the job has in force need table %s to be polled again", strings.Join(stale, ", ")))
@@ -75,6 +75,9 @@ func (l *rulesLoader) newlyRead(set *rules.Ruleset) (tables []string) {
 		if at, found := slices.BinarySearchFunc(l.running.Rules, rule, rules.Compare); !found || l.running.Rules[at] != rule {
 			tables = append(tables, set.TablesRead(i)...)
 		}
+	}
+	if len(l.running.Rules) == 0 {
+		tables = slices.DeleteFunc(tables, l.tables.awaitsFirstPoll)
 	}
 	slices.Sort(tables)
 	return slices.Compact(tables)

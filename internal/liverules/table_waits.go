@@ -36,12 +36,17 @@ func (w *tableWaits) staleSince(tables []string, at time.Time) []string {
 	})
 }
 
+// awaitsFirstPoll says whether the table is still missing, or is the cached one.
+func (w *tableWaits) awaitsFirstPoll(table string) bool {
+	return w.loaders[table].readAfter.Load() == nil
+}
+
 // staleForOwn is staleSince for a snapshot that came at that time. It also decides whether they are worth a wait.
 // Where no rules are in force, the gate already waits for each table's first snapshot, or takes it from the cache.
 func (w *tableWaits) staleForOwn(tables []string, came time.Time, rulesInForce bool, started time.Time) []string {
 	if !rulesInForce {
 		tables = slices.DeleteFunc(tables, func(name string) bool {
-			return came.Sub(started) < startTogether || w.loaders[name].readAfter.Load() == nil
+			return came.Sub(started) < startTogether || w.awaitsFirstPoll(name)
 		})
 	}
 	stale := w.staleSince(tables, came)
