@@ -370,3 +370,19 @@ func TestARuleThatFollowsAnEmptyTableWaitsForItsTableOnEveryReplica(t *testing.T
 		require.Equal(t, "a1 1", follower.gives())
 	})
 }
+
+func TestATermThatIsEndingCoversNoRuleThatBeginsMeanwhile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := newDatabase(table("a1"))
+		r := startReplica(t, polling(db, &topic{}))
+		attempt, handOver := context.WithCancel(t.Context())
+		term, err := r.BeginTerm(attempt, takeoverAt(10, nil))
+		require.NoError(t, err)
+		handOver()
+		for _, content := range []string{table("a2"), table("a2", "b1")} {
+			db.set(content)
+			pass(5 * time.Second)
+		}
+		require.False(t, term.Covers(r.state.Load().sequence))
+	})
+}

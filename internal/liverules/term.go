@@ -25,8 +25,13 @@ type term struct {
 	endsAt    atomic.Uint64 // the sequence number of the first rules that it does not cover
 }
 
-func (t *term) Context() context.Context   { return t.ctx }
-func (t *term) Covers(version uint64) bool { return version < t.endsAt.Load() }
+func (t *term) Context() context.Context    { return t.ctx }
+func (t *term) Covers(sequence uint64) bool { return sequence < t.endsAt.Load() }
+
+func (t *term) endBefore(sequence uint64) {
+	t.endsAt.Store(sequence)
+	t.cancel()
+}
 
 // endTerms is called before the next state is in force.
 func (p *Processor) endTerms(old, next *State) {
@@ -36,11 +41,15 @@ func (p *Processor) endTerms(old, next *State) {
 	startsRule := next.Rules != old.Rules && next.Rules != nil &&
 		(old.Rules == nil || history.Set{Rules: next.Rules.Rules()}.StartsRule(history.Set{Rules: old.Rules.Rules()}))
 	maps.DeleteFunc(p.terms, func(t *term, _ bool) bool {
-		if old.Open && !next.Open || t.logsStart && startsRule {
-			t.endsAt.Store(next.sequence)
-			t.cancel()
+		switch {
+		case old.Open && !next.Open || t.logsStart && startsRule:
+			t.endBefore(next.sequence)
+		case t.ctx.Err() != nil: // Its attempt may still be committing, and nothing will tell it of later rules.
+			t.endBefore(next.sequence + 1)
+		default:
+			return false
 		}
-		return t.ctx.Err() != nil
+		return true
 	})
 }
 
@@ -107,11 +116,12 @@ func (p *Processor) newTerm(ctx context.Context, logsStart bool) *term {
 	t.endsAt.Store(math.MaxUint64)
 	p.swapping.Lock()
 	defer p.swapping.Unlock()
-	maps.DeleteFunc(p.terms, func(t *term, _ bool) bool { return t.ctx.Err() != nil })
 	p.terms[t] = true
 	if p.Missing() { // The gate has shut since the coordinator asked.
 		t.cancel()
 	}
+	state := p.state.Load()
+	p.endTerms(state, state) // With no change, it only forgets those whose attempts have ended.
 	return t
 }
 
