@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -384,5 +385,24 @@ func TestATermThatIsEndingCoversNoRuleThatBeginsMeanwhile(t *testing.T) {
 			pass(5 * time.Second)
 		}
 		require.False(t, term.Covers(r.state.Load().sequence))
+	})
+}
+
+func TestAnUnchangedSnapshotOfRulesCostsOnlyAHash(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var all []string
+		for i := range 10_000 {
+			all = append(all, fmt.Sprintf(`{"id":"rule-%d","source_topic":"topic-%d"}`, i, i))
+		}
+		snapshot := "[" + strings.Join(all, ",") + "]"
+		config := polling(newDatabase(snapshot), &topic{})
+		config.Rules.Cache = &fakes.Cache{}
+		startReplica(t, config)
+		const polls = 10
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		pass(polls * 5 * time.Second)
+		runtime.ReadMemStats(&after)
+		require.Less(t, int(after.TotalAlloc-before.TotalAlloc)/polls, 2*len(snapshot), "the poll itself makes one copy")
 	})
 }

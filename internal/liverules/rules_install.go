@@ -90,7 +90,7 @@ func (l *rulesLoader) install(v history.Version, compiled *rules.Ruleset) {
 	}
 	l.reportEnabled(l.running.Rules, v.Rules)
 	heldBefore := l.running.Held
-	l.running, l.compiled, l.next = v, compiled, nil
+	l.running, l.compiled, l.forCache, l.next = v, compiled, nil, nil
 	if compiled != before || len(heldBefore)+len(v.Held) > 0 {
 		l.swap(func(s *State) { s.Rules, s.Held = compiled, v.Held })
 	}

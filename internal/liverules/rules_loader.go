@@ -33,6 +33,7 @@ type rulesLoader struct {
 
 	running  history.Version // what is in force; while the gate is shut for want of rules, what is known to have none
 	compiled *rules.Ruleset  // of running; nil while the gate is shut
+	forCache []byte          // the rules of running as JSON, once they have been needed
 	next     *candidate      // the replica's current version, until it is in force
 	reported heldReport
 }
@@ -137,13 +138,17 @@ func (l *rulesLoader) receive(ctx context.Context, d delivery) {
 		l.sourceEnded()
 		return
 	}
-	if digest := digestOf(d.data); d.err != nil || digest != l.last.digest {
+	switch digest := digestOf(d.data); {
+	case d.err != nil || digest != l.last.digest:
 		l.last = l.check(d, digest)
 		if l.last.malformed != nil {
 			l.refuse(l.last.malformed)
 		}
-	} else if l.last.malformed != nil {
+	case l.last.malformed != nil:
 		l.throttle.Once(l.last.malformed.Error()) // It is not logged again, however long it lasts.
+	case l.isWhollyInForce(): // Most polls end here, and compare no rows.
+		l.confirmRules(ctx)
+		return
 	}
 	if l.last.malformed != nil {
 		return
@@ -153,6 +158,11 @@ func (l *rulesLoader) receive(ctx context.Context, d delivery) {
 	}
 	l.last.applied = false
 	l.replica.Receive(history.Snapshot{Rows: l.last.rows, ReadAfter: d.readAfter, Arrived: time.Now(), Polled: l.currentPoll() != nil})
+}
+
+// isWhollyInForce says whether the rules that run are those of the source's latest snapshot.
+func (l *rulesLoader) isWhollyInForce() bool {
+	return l.last.applied && l.replica.IsConfirmed() && l.next == nil && l.compiled != nil && len(l.running.Held) == 0
 }
 
 func (l *rulesLoader) check(d delivery, digest string) checked {
@@ -299,6 +309,8 @@ func (l *rulesLoader) saveRules(ctx context.Context, at time.Time) {
 	if l.Cache == nil || !l.replica.Remembers() || l.observer {
 		return
 	}
-	data, _ := json.Marshal(append([]rules.Rule{}, l.running.Rules...)) // Rules hold only texts, numbers and flags.
-	l.save(ctx, header{Digest: digestOf(data), SavedAt: at, Held: l.running.Held}, data)
+	if l.forCache == nil {
+		l.forCache, _ = json.Marshal(append([]rules.Rule{}, l.running.Rules...)) // Rules hold only texts, numbers and flags.
+	}
+	l.save(ctx, header{Digest: digestOf(l.forCache), SavedAt: at, Held: l.running.Held}, l.forCache)
 }
