@@ -197,6 +197,7 @@ func (l *rulesLoader) step(ctx context.Context) {
 
 // applySnapshot has the replica act on the latest snapshot, and says whether its current version now follows from that.
 func (l *rulesLoader) applySnapshot(ctx context.Context) bool {
+	l.tables.waitsForOwn = false
 	if l.last.applied && !l.isUnsettled() {
 		return false
 	}
