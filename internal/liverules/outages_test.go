@@ -102,3 +102,23 @@ func TestTheCacheKeepsAVersionThatCameFromTheHistory(t *testing.T) {
 		require.Equal(t, "a2", r.gives())
 	})
 }
+
+func TestAnOldCacheGivesWayToAHistoryThatAnswersLate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, jobs := newDatabase(table("a1", "b1")), &topic{}
+		config := polling(db, jobs)
+		config.Rules.Cache = &fakes.Cache{}
+		startReplica(t, config).Close()
+		running := startReplica(t, polling(db, jobs))
+		for _, content := range []string{table("a2", "b1"), table("a2", "b!")} {
+			db.set(content)
+			pass(time.Minute)
+		}
+		jobs.fail(errNoLeader)
+		started := startReplica(t, config)
+		jobs.fail(nil)
+		pass(time.Minute)
+		require.Equal(t, "a2 b1", running.gives())
+		require.Equal(t, "a2 b1", started.gives())
+	})
+}

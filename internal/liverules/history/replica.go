@@ -29,8 +29,9 @@ type Snapshot struct {
 // the older of the two, and to apply it would bring old rules back. It is applied only if it was read after this replica
 // learned of that version, or after a snapshot that agreed with it.
 type Replica struct {
-	Current Version // to run; its Number is 0 unless it is the log's head
-	known   bool    // there is a Current
+	Current  Version   // to run; its Number is 0 unless it is the log's head
+	known    bool      // there is a Current
+	cachedAt time.Time // when the set was saved that Current builds on; zero unless that came from a cache
 
 	head         Version
 	proposed     string // the id of the last proposal
@@ -80,18 +81,19 @@ func (r *Replica) Follow(head Version, now time.Time) {
 	if own && head.UnloggedFrom == r.unloggedFrom {
 		r.unloggedFrom = 0
 	}
-	isBehind := r.Remembers() && r.Current.Number == 0 && !own && head.At.Before(r.Current.At) && !head.Equal(r.Current.Set)
+	// Until now Current may have built on nothing, or on a cache that is older than the log.
+	isFirst := !r.Remembers() || !r.cachedAt.IsZero() && r.cachedAt.Before(head.At)
+	isBehind := !isFirst && r.Current.Number == 0 && !own && head.At.Before(r.Current.At) && !head.Equal(r.Current.Set)
 	if head.Number == 0 || isBehind {
 		r.Current.Number = 0 // The log has been deleted, or lacks what this replica runs.
 		return
 	}
-	isFirst := !r.Remembers()
-	r.Current, r.known = head, true
+	r.Current, r.known, r.cachedAt = head, true, time.Time{}
 	switch {
 	case own || r.last != nil && head.Next(r.last.Rows).Equal(head.Set):
 		r.doubtSince, r.spent = time.Time{}, true
 	case isFirst:
-		// No snapshot has had an effect yet, and only a version from the last moment can be newer than one.
+		// The last snapshot is to be applied to the log. Only a version from the last moment can be newer than it.
 		r.doubtSince, r.spent = now.Add(min(0, clockSkew-now.Sub(head.At))), false
 		if r.last != nil {
 			r.Receive(*r.last)
@@ -105,7 +107,7 @@ func (r *Replica) Follow(head Version, now time.Time) {
 // where a change came into force that could not be logged.
 func (r *Replica) Restore(set Set, savedAt time.Time) {
 	if !r.Remembers() || savedAt.Sub(r.Current.At) > clockSkew && !set.Equal(r.Current.Set) {
-		r.Current, r.known, r.spent = Version{Stamp{At: savedAt}, set}, true, false
+		r.Current, r.known, r.cachedAt, r.spent = Version{Stamp{At: savedAt}, set}, true, savedAt, false
 	}
 }
 
