@@ -45,7 +45,7 @@ func (l *rulesLoader) putInForce() {
 		l.shut(fmt.Errorf("the rules that the job has in force cannot run with this config: %w", next.err))
 		return
 	}
-	if l.running.Rules != nil && !l.replica.IsOwn() {
+	if l.hasInstalled() && !l.replica.IsOwn() {
 		if stale := l.tables.staleSince(l.newlyRead(next.compiled), next.since); len(stale) > 0 {
 			if time.Since(next.since) >= tableWait {
 				l.shut(fmt.Errorf("the rules that the job has in force need table %s to be polled again", strings.Join(stale, ", ")))
@@ -63,6 +63,9 @@ func (l *rulesLoader) putInForce() {
 	}
 }
 
+// hasInstalled says whether any version has been in force, if only one with no rule.
+func (l *rulesLoader) hasInstalled() bool { return !l.running.At.IsZero() }
+
 // newlyRead names the tables that those rules of a set read which are not in force yet.
 func (l *rulesLoader) newlyRead(set *rules.Ruleset) (tables []string) {
 	if set == nil {
@@ -72,6 +75,9 @@ func (l *rulesLoader) newlyRead(set *rules.Ruleset) (tables []string) {
 		if at, found := slices.BinarySearchFunc(l.running.Rules, rule, rules.Compare); !found || l.running.Rules[at] != rule {
 			tables = append(tables, set.TablesRead(i)...)
 		}
+	}
+	if len(l.running.Rules) == 0 {
+		tables = slices.DeleteFunc(tables, l.tables.awaitsFirstPoll)
 	}
 	slices.Sort(tables)
 	return slices.Compact(tables)
@@ -84,7 +90,7 @@ func (l *rulesLoader) install(v history.Version, compiled *rules.Ruleset) {
 	}
 	l.reportEnabled(l.running.Rules, v.Rules)
 	heldBefore := l.running.Held
-	l.running, l.compiled, l.next = v, compiled, nil
+	l.running, l.compiled, l.forCache, l.next = v, compiled, nil, nil
 	if compiled != before || len(heldBefore)+len(v.Held) > 0 {
 		l.swap(func(s *State) { s.Rules, s.Held = compiled, v.Held })
 	}

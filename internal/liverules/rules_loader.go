@@ -13,9 +13,6 @@ import (
 	"github.com/sluice/sluice/internal/rules"
 )
 
-// clockSkew is more than the clocks of two replicas differ by, with the time that one takes to log a version.
-const clockSkew = 2 * time.Second
-
 // rulesLoader carries out what a history.Replica decides. One goroutine runs it, and others hand it their work.
 type rulesLoader struct {
 	document
@@ -36,6 +33,7 @@ type rulesLoader struct {
 
 	running  history.Version // what is in force; while the gate is shut for want of rules, what is known to have none
 	compiled *rules.Ruleset  // of running; nil while the gate is shut
+	forCache []byte          // the rules of running as JSON, once they have been needed
 	next     *candidate      // the replica's current version, until it is in force
 	reported heldReport
 }
@@ -74,11 +72,7 @@ func (l *rulesLoader) run(ctx context.Context, source Source, opened time.Time, 
 		l.book.journal = openJournal()
 		defer l.book.journal.Close()
 	}
-	if l.book.read(ctx) {
-		// The source is being read already. Only a version from the last moment can be newer than its first snapshot.
-		l.replica.Follow(l.book.Head(), time.Now().Add(min(0, clockSkew-time.Since(l.book.Head().At))))
-	}
-	l.readAt = time.Now()
+	l.follow(ctx)
 	deliveries, handled, pumped := make(chan delivery), make(chan struct{}, 1), make(chan struct{})
 	defer func() { <-pumped }()
 	go func() {
@@ -131,6 +125,7 @@ func (l *rulesLoader) follow(ctx context.Context) bool {
 	l.readAt = time.Now()
 	if ok {
 		l.replica.Follow(l.book.Head(), time.Now())
+		l.last.applied = l.last.applied && !l.replica.IsPending()
 	}
 	return ok
 }
@@ -143,13 +138,17 @@ func (l *rulesLoader) receive(ctx context.Context, d delivery) {
 		l.sourceEnded()
 		return
 	}
-	if digest := digestOf(d.data); d.err != nil || digest != l.last.digest {
+	switch digest := digestOf(d.data); {
+	case d.err != nil || digest != l.last.digest:
 		l.last = l.check(d, digest)
 		if l.last.malformed != nil {
 			l.refuse(l.last.malformed)
 		}
-	} else if l.last.malformed != nil {
+	case l.last.malformed != nil:
 		l.throttle.Once(l.last.malformed.Error()) // It is not logged again, however long it lasts.
+	case l.isWhollyInForce(): // Most polls end here, and compare no rows.
+		l.confirmRules(ctx)
+		return
 	}
 	if l.last.malformed != nil {
 		return
@@ -159,6 +158,11 @@ func (l *rulesLoader) receive(ctx context.Context, d delivery) {
 	}
 	l.last.applied = false
 	l.replica.Receive(history.Snapshot{Rows: l.last.rows, ReadAfter: d.readAfter, Arrived: time.Now(), Polled: l.currentPoll() != nil})
+}
+
+// isWhollyInForce says whether the rules that run are those of the source's latest snapshot.
+func (l *rulesLoader) isWhollyInForce() bool {
+	return l.last.applied && l.replica.IsConfirmed() && l.next == nil && l.compiled != nil && len(l.running.Held) == 0
 }
 
 func (l *rulesLoader) check(d delivery, digest string) checked {
@@ -181,14 +185,19 @@ func (l *rulesLoader) step(ctx context.Context) {
 	if !l.mayRun(ctx) {
 		return
 	}
+	before := l.running.ID
 	l.putInForce()
-	if confirmed && l.next == nil {
+	switch {
+	case confirmed && l.next == nil:
 		l.confirmRules(ctx)
+	case l.running.ID != before && l.running.Number > 0: // A later start must not find older rules in the cache.
+		l.saveRules(ctx, l.running.At)
 	}
 }
 
 // applySnapshot has the replica act on the latest snapshot, and says whether its current version now follows from that.
 func (l *rulesLoader) applySnapshot(ctx context.Context) bool {
+	l.tables.waitsForOwn = false
 	if l.last.applied && !l.isUnsettled() {
 		return false
 	}
@@ -246,17 +255,25 @@ func (l *rulesLoader) mayRun(ctx context.Context) bool {
 	return l.replica.HasVersion() && (givenUp || l.last.applied || !status.Since.IsZero())
 }
 
-// restore takes the cached rules, where the history has none.
+// restore takes the cached rules where the history has none, or at a start has only older ones.
 func (l *rulesLoader) restore(ctx context.Context) {
-	if l.Cache == nil || l.replica.Remembers() || !l.cacheAt.IsZero() && time.Since(l.cacheAt) < SilentFor {
+	if l.Cache == nil || !l.cacheAt.IsZero() && time.Since(l.cacheAt) < SilentFor {
 		return
+	}
+	if l.replica.Remembers() {
+		if l.hasInstalled() || l.replica.IsConfirmed() {
+			return
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Second) // A cache that is down must not hold up a start on the history.
+		defer cancel()
 	}
 	l.cacheAt = time.Now()
 	set, savedAt, err := l.loadCachedRules(ctx)
 	if err == nil {
 		l.replica.Restore(set, savedAt)
 		l.last.applied = false
-	} else if ctx.Err() == nil {
+	} else if ctx.Err() == nil && !l.replica.Remembers() {
 		l.warn("Cannot take %s from the cache: %v", l.name, err)
 	}
 }
@@ -285,8 +302,16 @@ func (l *rulesLoader) confirmRules(ctx context.Context) {
 	} else {
 		l.confirm()
 	}
-	if l.Cache != nil && l.replica.Remembers() && !l.observer {
-		data, _ := json.Marshal(append([]rules.Rule{}, l.running.Rules...)) // Rules hold only texts, numbers and flags.
-		l.save(ctx, header{Digest: digestOf(data), Held: l.running.Held}, data)
+	l.saveRules(ctx, time.Time{})
+}
+
+// saveRules caches what is in force. The time is when the source last had it, and zero for now.
+func (l *rulesLoader) saveRules(ctx context.Context, at time.Time) {
+	if l.Cache == nil || !l.replica.Remembers() || l.observer {
+		return
 	}
+	if l.forCache == nil {
+		l.forCache, _ = json.Marshal(append([]rules.Rule{}, l.running.Rules...)) // Rules hold only texts, numbers and flags.
+	}
+	l.save(ctx, header{Digest: digestOf(l.forCache), SavedAt: at, Held: l.running.Held}, l.forCache)
 }
