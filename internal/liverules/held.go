@@ -46,9 +46,7 @@ func (l *rulesLoader) showHeld() {
 		if !slices.Contains(l.reported.lines, line) {
 			isNews = true
 			l.meter.Observe(refusals, 1, l.name)
-			if l.throttle.Once(line) {
-				l.log.Errorf("%s", line)
-			}
+			l.log.Errorf("%s", line)
 		}
 	}
 	if len(held) == 0 && len(l.reported.reasons) > 0 {

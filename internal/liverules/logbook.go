@@ -94,6 +94,11 @@ func (b *logbook) propose(ctx context.Context, v history.Version) bool {
 	}) && b.read(ctx)
 }
 
+// append says whether an entry has been written.
+func (b *logbook) append(ctx context.Context, e history.Entry) bool {
+	return b.use(ctx, func(ctx context.Context) error { return b.journal.Append(ctx, e) })
+}
+
 // logStart notes that partitions run under a version from these positions on. It says whether that has been written.
 func (b *logbook) logStart(ctx context.Context, number int64, at record.Positions) bool {
 	b.unwritten = append(b.unwritten, history.StartEntry(number, rand.Text(), at))

@@ -65,6 +65,10 @@ func Start(config Config, register Register, log telemetry.Logger, meter *teleme
 	for _, name := range p.rules.env.Tables {
 		l := &tableLoader{table: name, document: document{Document: config.Tables[name], name: "table " + name, swap: p.swap, log: log, meter: meter}}
 		p.tables, p.rules.tables.loaders[name] = append(p.tables, l), l
+		l.sizeAtStart.known = make(chan struct{})
+		if config.Rules.Open == nil { // Inline rules have no history.
+			l.sizeAtStart.set(0)
+		}
 		if l.Open != nil {
 			continue
 		}

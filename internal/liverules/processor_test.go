@@ -203,7 +203,7 @@ func TestTenThousandSwapsLeaveHeapAndMetricsBounded(t *testing.T) {
 	}
 	before, after := swap(0, 2000), swap(2000, 5000)
 	require.Less(t, after, before+200<<10)
-	require.Equal(t, 1, refusalsLogged)
+	require.Equal(t, 5000, refusalsLogged, "each follows a mend")
 
 	f.Close()
 	require.Less(t, len(f.series), 3*telemetry.MaxSeries+25, "three metrics have a series for each rule")

@@ -406,3 +406,22 @@ func TestAnUnchangedSnapshotOfRulesCostsOnlyAHash(t *testing.T) {
 		require.Less(t, int(after.TotalAlloc-before.TotalAlloc)/polls, 2*len(snapshot), "the poll itself makes one copy")
 	})
 }
+
+func TestAReplicaThatStartsInTheMiddleOfAReloadWaitsWithNoCache(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, lookups, jobs := newDatabase(lookingUp), newDatabase(rows(100)), &topic{}
+		config := polling(db, jobs)
+		config.Tables = map[string]Document{"t": {Key: "id", ShrinkWait: time.Minute, Open: lookups.every(time.Second)}}
+		first := startReplica(t, config)
+		pass(5 * time.Second)
+		first.Close()
+
+		lookups.set(rows(1))
+		second := startReplica(t, config)
+		pass(50 * time.Second)
+		require.Equal(t, "table t (it has shrunk, and is held)", second.Awaited())
+		pass(15 * time.Second)
+		require.Equal(t, "a1 no row", second.gives(), "it has stayed so")
+		require.Equal(t, "a1 no row", startReplica(t, config).gives(), "and the job knows that")
+	})
+}

@@ -73,6 +73,7 @@ func (l *rulesLoader) run(ctx context.Context, source Source, opened time.Time, 
 		defer l.book.journal.Close()
 	}
 	l.follow(ctx)
+	l.recallTableSizes()
 	deliveries, handled, pumped := make(chan delivery), make(chan struct{}, 1), make(chan struct{})
 	defer func() { <-pumped }()
 	go func() {
@@ -180,6 +181,7 @@ func (l *rulesLoader) check(d delivery, digest string) checked {
 func (l *rulesLoader) step(ctx context.Context) {
 	if time.Since(l.readAt) >= followEvery {
 		l.follow(ctx)
+		l.logTableSizes(ctx)
 	}
 	confirmed := l.applySnapshot(ctx)
 	if !l.mayRun(ctx) {

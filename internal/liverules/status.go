@@ -37,6 +37,8 @@ func (p *Processor) Awaited() string {
 	for _, s := range p.statuses() {
 		switch {
 		case s.Version != "":
+		case s.Held > 0 && s.Name != p.rules.name:
+			awaited = append(awaited, s.Name+" (it has shrunk, and is held)")
 		case s.Refusal != nil:
 			awaited = append(awaited, s.Name+" (the last snapshot was refused)")
 		case s.Final:

@@ -23,6 +23,9 @@ type tableLoader struct {
 	table     string
 	readAfter atomic.Pointer[time.Time] // of the last snapshot from the source that is in force
 
+	sizeAtStart  sizeAtStart
+	sizedVersion string // the latest whose size the loader of the rules has looked at
+
 	installing sync.Mutex // keeps the source, the cache and the end of a hold from installing at once, and guards the rest
 	inForce    string     // the digest of the snapshot in force
 	refused    string     // the digest of the snapshot that status.Refusal is about; neither is compiled again
@@ -86,7 +89,7 @@ func (l *tableLoader) receive(ctx context.Context, data []byte) bool {
 		if time.Now().Before(l.shrunk.until) {
 			return false
 		}
-		l.install(l.shrunk.snapshot)
+		l.installShrunk()
 	default:
 		if len(data) >= large {
 			debug.FreeOSMemory()                                  // Frees what the source used to build it, before the index needs more.
@@ -134,29 +137,36 @@ func (l *tableLoader) refuseTable(digest string, cause error) {
 	if l.shrunk != nil { // The table has changed, so the wait is to begin again. It has not regained its size either.
 		l.shrunk.timer.Stop()
 		l.shrunk.snapshot = snapshot{}
+		l.update(func(s *Status) { s.Held = 0 })
 	}
 	l.refuse(cause)
 }
 
 // hasShrunk says whether a snapshot must be held. At a start, the cached one is the measure, and is put in force for
-// the time of the hold.
+// the time of the hold. Without that, the history's size is the measure, and the gate stays shut.
 func (l *tableLoader) hasShrunk(ctx context.Context, s snapshot) bool {
 	if l.ShrinkWait == 0 {
 		return false
 	}
 	if l.inForce == "" && l.Cache != nil {
-		// Without a cached table there is nothing to measure by, and nothing else to run on.
-		_ = l.restore(ctx, func(cachedRows int) bool { return 2*s.Len() < cachedRows })
+		_ = l.restore(ctx, func(cachedRows int) bool { return 2*s.Len() < cachedRows }) // The cache may well be empty.
 	}
-	rows := l.currentStatus().Rows
+	rows := l.lastSize(ctx)
 	return 2*s.Len() < rows || l.shrunk != nil && s.Len() < rows
 }
 
+func (l *tableLoader) lastSize(ctx context.Context) int {
+	if l.inForce == "" {
+		return l.sizeAtStart.await(ctx)
+	}
+	return l.currentStatus().Rows
+}
+
 func (l *tableLoader) hold(ctx context.Context, s snapshot) {
-	rows := l.currentStatus().Rows
+	rows := l.lastSize(ctx)
 	cause := fmt.Errorf("it has shrunk from %d rows to %d, and is held until it has regained its size or stayed unchanged for %s", rows, s.Len(), l.ShrinkWait)
 	if l.shrunk == nil {
-		l.log.Warnf("Keeping the last snapshot of %s, which may be in the middle of a reload: %v", l.name, cause)
+		l.log.Warnf("Holding a snapshot of %s, which may be in the middle of a reload: %v", l.name, cause)
 	}
 	l.endHold()
 	held := &shrunk{snapshot: s, until: time.Now().Add(l.ShrinkWait)}
@@ -176,9 +186,14 @@ func (l *tableLoader) waited(ctx context.Context, held *shrunk) {
 	case poll != nil:
 		poll.PollNow()
 	default:
-		l.install(held.snapshot)
+		l.installShrunk()
 		l.accept(ctx, held.snapshot)
 	}
+}
+
+func (l *tableLoader) installShrunk() {
+	l.log.Warnf("Taking the shrunken %s, which has stayed at %d rows for %s. To refuse one so small, set min_rows", l.name, l.shrunk.Len(), l.ShrinkWait)
+	l.install(l.shrunk.snapshot)
 }
 
 func (l *tableLoader) endHold() {

@@ -122,7 +122,7 @@ func isStray(err error, ctx context.Context) bool { //nolint:revive // The conte
 
 // The error of the message is left out, since it may quote the record.
 var errStray = errors.New("a stock output takes no failed record in a stream with `rules`, since it would be written as it came. " +
-	"Give failed records a place: a first `switch` case with `check: errored()`, a `catch` processor or, behind a `kafka_txn` input, a `kafka_txn` output with a `dead_letter_topic`")
+	"Give failed records a place: a first `switch` case with `check: errored()`, a `catch` processor that replaces their content or, behind a `kafka_txn` input, a `kafka_txn` output with a `dead_letter_topic`")
 
 type guard struct {
 	*Host

@@ -301,3 +301,33 @@ func TestAPartitionNeverGoesBackToOlderRules(t *testing.T) {
 	assert.Len(t, results, 2*(versions*60+1))
 	assert.Greater(t, min(newest[0], newest[1]), versions/2)
 }
+
+func TestARecordGetsTheResultsOfOnlyOneSideOfASwapThatIsRolledBack(t *testing.T) {
+	for name, command := range map[string][]string{"replay": {"replay", "--rule", "new"}, "backfill": {"backfill", "--rule", "new", "--from", "earliest"}} {
+		t.Run(name, func(t *testing.T) {
+			j := newJob(t)
+			old := rule{ID: "old", Transform: "'old'", TargetTopic: j.out}
+			table := j.inMySQL(everyRule, old)
+			j.rules["isolation"] = "rule"
+			sluice := j.run()
+			awaitReady(t, sluice, http.StatusOK)
+			j.change(sluice, table, "UPDATE rules SET id = 'new', transform = '+'")
+			j.feed(`{}`)
+			j.onlyLetter(0)
+			j.change(sluice, table, `UPDATE rules SET transform = '"new"'`)
+			j.feed(`{}`)
+			j.expect(j.out, "new")
+			out, code := j.command(command...)
+			require.Zero(t, code, out)
+			if name == "backfill" { // Only a replay that sees the new rule in force can know that it has taken the old one's place.
+				out, _ = j.command("replay")
+				require.Contains(t, out, "0 kept, 1 superseded")
+			}
+
+			j.change(sluice, table, `UPDATE rules SET id = 'old', transform = '"old"'`)
+			out, code = j.command("replay")
+			require.Zero(t, code, out)
+			assert.Equal(t, []string{"new", "new"}, j.drained(j.out))
+		})
+	}
+}

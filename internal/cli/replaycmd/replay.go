@@ -115,10 +115,25 @@ func (r *replay) take(e *record.Entry, in kafka.Extent) item {
 		return item{fate: passedOver, stays: l.owing(owed)}
 	}
 	taken := item{original: l.Original, owed: asked}
-	if rest, some := without(owed, r.Rule); some && r.Rule != "" {
+	if r.Rule == "" {
+		return taken
+	}
+	if rest, some := without(owed, r.Rule); some {
 		taken.stays = l.owing(rest)
 	}
+	if rest, some := without(owed, r.withReplaced(owed, r.Rule)...); some {
+		taken.staysIfDelivered = l.owing(rest)
+	}
 	return taken
+}
+
+// withReplaced gives some rules that have run on a record, and those whose place they have taken in a swap. If the swap
+// is rolled back, the record must not get the results of both.
+func (r *replay) withReplaced(owed record.Owed, ran ...string) []string {
+	if !slices.ContainsFunc(ran, func(rule string) bool { return slices.Contains(owed.Swap, rule) }) {
+		return ran
+	}
+	return slices.Concat(ran, sortedMinus(owed.Swap, r.enabled))
 }
 
 // takeAgain writes nothing back: what it passes over has been taken before.
@@ -140,7 +155,7 @@ func (r *replay) notBackfilled(l letter, owed record.Owed) (_ record.Owed, some 
 	if owed.Backfill {
 		return owed, true
 	}
-	return without(owed, r.at.Backfills.covering(l.Original)...)
+	return without(owed, r.withReplaced(owed, r.at.Backfills.covering(l.Original)...)...)
 }
 
 // owing gives the letter to write back. It keeps its time, by which --since and retention go.

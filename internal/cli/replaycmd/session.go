@@ -105,6 +105,7 @@ func (s *session) account(r *txn.Result) (write bool, _ error) {
 	}
 	it.meet(delivered, "")
 	it.results++
+	it.stays = it.staysIfDelivered
 	s.results[r.Entry.Topic]++
 	return true, nil
 }

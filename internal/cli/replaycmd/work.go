@@ -31,6 +31,8 @@ type item struct {
 	owed     record.Owed
 	again    bool          // An earlier replay has taken it.
 	stays    *record.Entry // the letter to write back, for a later replay
+	// staysIfDelivered takes the place of stays once the record has given a result.
+	staysIfDelivered *record.Entry
 
 	fate    fate
 	cause   string // of a fate that left a letter

@@ -47,6 +47,12 @@ func apply(c *cli.Context) error {
 		return err
 	}
 	defer w.table.Close()
+	if len(from) > 0 && len(w.table.Selected) == 0 { // Each rule would be left alone, as one that someone has deleted.
+		if !c.Bool("force") {
+			return fmt.Errorf("the job's query gives no rule at all, so the job waits. To restore every rule of %s, use --force", file.path)
+		}
+		from = baseline{}
+	}
 	p, err := planner{table: w.table, baseline: from, prune: c.Bool("prune"), overwrite: c.StringSlice("overwrite")}.planFor(file.rows)
 	if err != nil {
 		return err

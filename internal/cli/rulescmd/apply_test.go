@@ -224,3 +224,14 @@ func TestOnlyAPolledTableIsWritten(t *testing.T) {
 	require.Equal(t, 1, code)
 	require.Contains(t, out, "do not come straight from a sql_poll source")
 }
+
+func TestAnExportRestoresAnEmptiedTableOnlyWhenAsked(t *testing.T) {
+	m := newTeam(t)
+	path := m.export()
+	m.Exec("DELETE FROM rules")
+	out, code := m.write("apply", path)
+	require.Equal(t, 1, code, out)
+	require.Contains(t, out, "gives no rule at all")
+	m.apply(path, "--force")
+	m.expectFilters(bigAsIs, clicksAsIs)
+}

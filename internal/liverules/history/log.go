@@ -16,9 +16,10 @@ const (
 const (
 	versionKind = "version/"
 	startKind   = "start/"
+	sizeKind    = "size/"
 )
 
-// Entry is one record of a log. No key is written twice, since compaction would change which of two rivals came first.
+// Entry is one record of a log. No version or start has its key written twice, since compaction would change which of two rivals came first.
 type Entry struct {
 	Key   string
 	Value []byte // nil deletes the key
@@ -27,12 +28,13 @@ type Entry struct {
 
 // Log is a job's history of one processor's rules. The zero value is empty.
 type Log struct {
-	Versions []Version // the oldest first
-	Damaged  []string  // says of each entry that was skipped where it is, and what is wrong with it
+	Versions []Version      // the oldest first
+	Damaged  []string       // says of each entry that was skipped where it is, and what is wrong with it
+	Sizes    map[string]int // the rows that each lookup table had lately
 	// Brief keeps the rules of the last version only, which is all that a replica needs.
 	Brief bool
 
-	sizes  []int // of each of Versions
+	bytes  []int // of each of Versions
 	starts starts
 	keys   map[string]int64 // of the entries that were read, each with the number of the version that it belongs to
 }
@@ -40,7 +42,7 @@ type Log struct {
 // Add takes the next entries of the log. Of the versions that follow one, the first that was logged wins.
 func (l *Log) Add(entries ...Entry) {
 	if l.keys == nil {
-		l.keys, l.starts = map[string]int64{}, starts{}
+		l.keys, l.starts, l.Sizes = map[string]int64{}, starts{}, map[string]int{}
 	}
 	deleted := map[string]bool{}
 	for _, e := range entries {
@@ -55,6 +57,8 @@ func (l *Log) Add(entries ...Entry) {
 			err = l.addVersion(e)
 		case strings.HasPrefix(e.Key, startKind):
 			l.keys[e.Key], err = l.starts.add(e.Value)
+		case strings.HasPrefix(e.Key, sizeKind):
+			err = l.addSize(e)
 		}
 		if err != nil {
 			l.keys[e.Key] = l.Head().Number
@@ -75,7 +79,7 @@ func (l *Log) addVersion(e Entry) error {
 	if l.Brief && len(l.Versions) > 0 {
 		l.Versions[len(l.Versions)-1].Set = Set{}
 	}
-	l.Versions, l.sizes = append(l.Versions, v), append(l.sizes, size)
+	l.Versions, l.bytes = append(l.Versions, v), append(l.bytes, size)
 	l.trim()
 	return nil
 }
@@ -83,12 +87,12 @@ func (l *Log) addVersion(e Entry) error {
 func (l *Log) trim() {
 	first, total := len(l.Versions), 0
 	for kept := 0; first > 0 && kept < maxVersions; kept++ {
-		if total += l.sizes[first-1]; total > maxBytes && kept >= 2 {
+		if total += l.bytes[first-1]; total > maxBytes && kept >= 2 {
 			break
 		}
 		first--
 	}
-	l.Versions, l.sizes = slices.Delete(l.Versions, 0, first), l.sizes[first:]
+	l.Versions, l.bytes = slices.Delete(l.Versions, 0, first), l.bytes[first:]
 	l.starts.forgetBefore(l.oldestNeeded())
 }
 

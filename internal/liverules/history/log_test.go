@@ -31,6 +31,7 @@ func TestTheStoredFormats(t *testing.T) {
 	for i, written := range []Entry{v.Entry(), StartEntry(2, "Y", at)} {
 		require.Equal(t, stored[i].Key+" "+string(stored[i].Value), written.Key+" "+string(written.Value))
 	}
+	require.Equal(t, Entry{Key: "size/shops", Value: []byte(`{"version":1,"rows":7}`)}, SizeEntry("shops", 7))
 	var log Log
 	log.Add(stored...)
 	require.Equal(t, []Version{v}, log.Versions)

@@ -112,6 +112,9 @@ func (c *Incremental) Poll(ctx context.Context, out *poll.Rows) error {
 }
 
 func (c *Incremental) warnOfDoubt(t *table) {
+	if z := c.future.zone; z.shown && z.offset > z.presumed && c.log != nil && c.lines.Once(z.String()) {
+		c.log.Warnf("New rows show that %s is in %s, east of the database's zone. If they are only dated ahead, the rows that follow them are skipped: set cursor.time_zone.", t.names[0], z)
+	}
 	if c.future.inDoubt && c.log != nil && c.lines.Once("zone") {
 		c.log.Warnf("Rows wait because their %s is in the future, if it is in %s. If it is in a zone further east, the next writes will show that. "+
 			"To have no row wait for them, set cursor.time_zone.", t.names[0], c.future.zone)
