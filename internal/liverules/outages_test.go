@@ -1,6 +1,7 @@
 package liverules
 
 import (
+	"context"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -120,5 +121,26 @@ func TestAnOldCacheGivesWayToAHistoryThatAnswersLate(t *testing.T) {
 		pass(time.Minute)
 		require.Equal(t, "a2 b1", running.gives())
 		require.Equal(t, "a2 b1", started.gives())
+	})
+}
+
+// hangingCache is one whose server has stopped answering.
+type hangingCache struct{ fakes.Cache }
+
+func (*hangingCache) Save(ctx context.Context, _ []byte) error {
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func TestACacheThatHangsHoldsUpNoTakeover(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		config := polling(newDatabase(table("a1")), &topic{})
+		config.Rules.Cache = &hangingCache{}
+		r, began := startReplica(t, config), time.Now()
+		beginTerm(t, r, 10)
+		took := time.Since(began)
+		r.Close()
+		pass(cacheTimeout)
+		require.Less(t, took, time.Second)
 	})
 }

@@ -55,6 +55,7 @@ func Start(config Config, register Register, log telemetry.Logger, meter *teleme
 	p.rules = &rulesLoader{
 		document: document{Document: config.Rules, name: "rules", swap: p.swap, log: log, meter: meter},
 		env:      config.Env(), observer: config.Observer, work: make(chan func(context.Context)),
+		saver:  saver{saving: make(chan struct{}, 1)},
 		tables: tableWaits{loaders: map[string]*tableLoader{}, asked: map[string]time.Time{}},
 	}
 	if config.Rules.Open == nil {

@@ -3,7 +3,6 @@ package liverules
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"io"
 	"sync"
@@ -23,6 +22,7 @@ type rulesLoader struct {
 	oneRun   sync.Mutex
 
 	book      logbook
+	saver     saver
 	replica   history.Replica
 	startedAt time.Time
 	cacheAt   time.Time // when the cache was last tried
@@ -74,11 +74,15 @@ func (l *rulesLoader) run(ctx context.Context, source Source, opened time.Time, 
 	}
 	l.follow(ctx)
 	deliveries, handled, pumped := make(chan delivery), make(chan struct{}, 1), make(chan struct{})
+	defer l.saver.finish()
 	defer func() { <-pumped }()
 	go func() {
 		defer close(pumped)
 		if source != nil {
-			l.pump(ctx, source, opened, func(d delivery) { handOver(ctx, d, deliveries, handled) })
+			l.pump(ctx, source, opened, func(d delivery) {
+				handOver(ctx, d, deliveries, handled)
+				l.saver.finish() // A source may never send a snapshot again that has been acked.
+			})
 		}
 	}()
 	for unhandled := false; ctx.Err() == nil; {
@@ -255,45 +259,6 @@ func (l *rulesLoader) mayRun(ctx context.Context) bool {
 	return l.replica.HasVersion() && (givenUp || l.last.applied || !status.Since.IsZero())
 }
 
-// restore takes the cached rules where the history has none, or at a start has only older ones.
-func (l *rulesLoader) restore(ctx context.Context) {
-	if l.Cache == nil || !l.cacheAt.IsZero() && time.Since(l.cacheAt) < SilentFor {
-		return
-	}
-	if l.replica.Remembers() {
-		if l.hasInstalled() || l.replica.IsConfirmed() {
-			return
-		}
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Second) // A cache that is down must not hold up a start on the history.
-		defer cancel()
-	}
-	l.cacheAt = time.Now()
-	set, savedAt, err := l.loadCachedRules(ctx)
-	if err == nil {
-		l.replica.Restore(set, savedAt)
-		l.last.applied = false
-	} else if ctx.Err() == nil && !l.replica.Remembers() {
-		l.warn("Cannot take %s from the cache: %v", l.name, err)
-	}
-}
-
-func (l *rulesLoader) loadCachedRules(ctx context.Context) (set history.Set, savedAt time.Time, err error) {
-	head, data, err := l.loadCached(ctx)
-	if err != nil {
-		return set, savedAt, err
-	}
-	if data, err = asUTF8(data); err != nil {
-		return set, savedAt, err
-	}
-	rows, _, err := rules.Check(data, l.env)
-	if set = (history.Set{}).Next(rows); err == nil && len(set.Held) > 0 {
-		err = set.Faults()
-	}
-	set.Held = head.Held
-	return set, head.SavedAt, err
-}
-
 // confirmRules notes that what is in force follows from the source's latest snapshot.
 func (l *rulesLoader) confirmRules(ctx context.Context) {
 	if len(l.running.Held) > 0 || l.compiled == nil {
@@ -303,15 +268,4 @@ func (l *rulesLoader) confirmRules(ctx context.Context) {
 		l.confirm()
 	}
 	l.saveRules(ctx, time.Time{})
-}
-
-// saveRules caches what is in force. The time is when the source last had it, and zero for now.
-func (l *rulesLoader) saveRules(ctx context.Context, at time.Time) {
-	if l.Cache == nil || !l.replica.Remembers() || l.observer {
-		return
-	}
-	if l.forCache == nil {
-		l.forCache, _ = json.Marshal(append([]rules.Rule{}, l.running.Rules...)) // Rules hold only texts, numbers and flags.
-	}
-	l.save(ctx, header{Digest: digestOf(l.forCache), SavedAt: at, Held: l.running.Held}, l.forCache)
 }
