@@ -52,7 +52,7 @@ func RunOwners(ctx context.Context, options Options) (report Report, err error) 
 func (t *team) workAmidFaults(ctx context.Context, report *Report) error {
 	watching, stopWatching := context.WithCancel(ctx)
 	watched := make(chan error)
-	go func() { watched <- t.watch.run(watching) }()
+	go func() { watched <- t.follow(watching) }()
 
 	working, ctx := errgroup.WithContext(ctx)
 	calm := make(chan struct{})

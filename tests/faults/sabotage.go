@@ -18,6 +18,8 @@ type Sabotage struct {
 	file, old, new string
 }
 
+const newTerm = "func (p *Processor) newTerm(ctx context.Context, logsStart bool) *term {"
+
 // Sabotages holds each by its name.
 var Sabotages = map[string]Sabotage{
 	// Offsets commit after the transaction, not in it.
@@ -34,8 +36,14 @@ var Sabotages = map[string]Sabotage{
 	},
 	// One rule's failure withholds the results of all.
 	"isolation": {[]string{"kill"}, true, "internal/txn/settle.go", "s.whole = s.whole || s.failed != nil && s.unowned", "s.whole = s.whole || s.failed != nil"},
-	// A replica does not look for newer rules in the history, even when it takes over partitions that have run them.
-	"takeover": {[]string{"evict"}, true, "internal/liverules/rules_loader.go", "ok := l.book.read(ctx)", "ok := true"},
+	// For a second, a takeover runs the texts of the takeover before. It leaves the set of rules alone, so that owners can go on.
+	"takeover": {[]string{"evict"}, true, "internal/liverules/term.go", newTerm, "var was *candidate\n" + newTerm + `
+		now := &candidate{Set: p.rules.running.Set, compiled: p.rules.compiled}
+		if was != nil && was.compiled != nil && !now.StartsRule(was.Set) && !was.StartsRule(now.Set) {
+			p.rules.install(history.Version{Stamp: p.rules.running.Stamp, Set: was.Set}, was.compiled)
+			time.AfterFunc(time.Second, func() { p.rules.work <- func(context.Context) { p.rules.running.ID = "" } })
+		}
+		was = now`},
 }
 
 // Build compiles the broken Sluice into a folder, and leaves the code as it is.

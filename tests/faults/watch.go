@@ -37,8 +37,8 @@ func (s *testbed) newWatch() *watch {
 	return &watch{testbed: s, passed: make(marks, s.job.Feed.TotalPartitions()), written: map[wording]marks{}, writers: map[int64]checker.Writer{}}
 }
 
-// run reads until ctx ends.
-func (w *watch) run(ctx context.Context) error {
+// follow reads until ctx ends.
+func (w *watch) follow(ctx context.Context) error {
 	consumer, err := w.client.Consumer(w.targets())
 	if err != nil {
 		return err
