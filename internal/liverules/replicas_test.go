@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -338,4 +339,89 @@ func TestReplicasThatPollAtDifferentMomentsAgreeAndNeverGoBack(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestReplicasThatFindOtherFaultsInAHeldChangeDoNotTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, jobs := newDatabase(table("a1")), &topic{}
+		withSecret := polling(db, jobs)
+		withSecret.Secrets = map[string]string{"pepper": "x"}
+		startReplica(t, polling(db, jobs))
+		pass(2 * time.Second)
+		startReplica(t, withSecret)
+		db.set(strings.Replace(table("a1", "b!", "c1"), "'c1'", "hmacSHA256('c', secret('pepper'))", 1))
+		pass(10 * time.Minute)
+		require.LessOrEqual(t, len(jobs.read().Versions), 3)
+	})
+}
+
+func TestARuleThatFollowsAnEmptyTableWaitsForItsTableOnEveryReplica(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, lookups, jobs := newDatabase(table("a1")), newDatabase("[]"), &topic{}
+		config := func(interval time.Duration) Config {
+			return Config{Rules: Document{Open: db.every(interval)}, OpenJournal: jobs.open, Tables: map[string]Document{"t": {Key: "id", Open: lookups.every(time.Hour)}}}
+		}
+		startReplica(t, config(time.Second))
+		follower := startReplica(t, config(time.Hour))
+		db.set("[]")
+		pass(5 * time.Second)
+		lookups.set(rows(2))
+		db.set(lookingUp)
+		pass(5 * time.Second)
+		require.Equal(t, "a1 1", follower.gives())
+	})
+}
+
+func TestATermThatIsEndingCoversNoRuleThatBeginsMeanwhile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := newDatabase(table("a1"))
+		r := startReplica(t, polling(db, &topic{}))
+		attempt, handOver := context.WithCancel(t.Context())
+		term, err := r.BeginTerm(attempt, takeoverAt(10, nil))
+		require.NoError(t, err)
+		handOver()
+		for _, content := range []string{table("a2"), table("a2", "b1")} {
+			db.set(content)
+			pass(5 * time.Second)
+		}
+		require.False(t, term.Covers(r.state.Load().sequence))
+	})
+}
+
+func TestAnUnchangedSnapshotOfRulesCostsOnlyAHash(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var all []string
+		for i := range 10_000 {
+			all = append(all, fmt.Sprintf(`{"id":"rule-%d","source_topic":"topic-%d"}`, i, i))
+		}
+		snapshot := "[" + strings.Join(all, ",") + "]"
+		config := polling(newDatabase(snapshot), &topic{})
+		config.Rules.Cache = &fakes.Cache{}
+		startReplica(t, config)
+		const polls = 10
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		pass(polls * 5 * time.Second)
+		runtime.ReadMemStats(&after)
+		require.Less(t, int(after.TotalAlloc-before.TotalAlloc)/polls, 2*len(snapshot), "the poll itself makes one copy")
+	})
+}
+
+func TestAReplicaThatStartsInTheMiddleOfAReloadWaitsWithNoCache(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, lookups, jobs := newDatabase(lookingUp), newDatabase(rows(100)), &topic{}
+		config := polling(db, jobs)
+		config.Tables = map[string]Document{"t": {Key: "id", ShrinkWait: time.Minute, Open: lookups.every(time.Second)}}
+		first := startReplica(t, config)
+		pass(5 * time.Second)
+		first.Close()
+
+		lookups.set(rows(1))
+		second := startReplica(t, config)
+		pass(50 * time.Second)
+		require.Equal(t, "table t (it has shrunk, and is held)", second.Awaited())
+		pass(15 * time.Second)
+		require.Equal(t, "a1 no row", second.gives(), "it has stayed so")
+		require.Equal(t, "a1 no row", startReplica(t, config).gives(), "and the job knows that")
+	})
 }

@@ -8,8 +8,12 @@ import (
 	"github.com/sluice/sluice/internal/rules/fault"
 )
 
-// doubtFor is how long a snapshot of doubtful age waits for a later one, if its source cannot be asked again.
-const doubtFor = 10 * time.Second
+const (
+	// doubtFor is how long a snapshot of doubtful age waits for a later one, if its source cannot be asked again.
+	doubtFor = 10 * time.Second
+	// clockSkew is more than the clocks of two replicas differ by, with the time that one takes to log a version.
+	clockSkew = 2 * time.Second
+)
 
 // Snapshot is the rows that a replica's source has sent.
 type Snapshot struct {
@@ -25,8 +29,9 @@ type Snapshot struct {
 // the older of the two, and to apply it would bring old rules back. It is applied only if it was read after this replica
 // learned of that version, or after a snapshot that agreed with it.
 type Replica struct {
-	Current Version // to run; its Number is 0 unless it is the log's head
-	known   bool    // there is a Current
+	Current  Version   // to run; its Number is 0 unless it is the log's head
+	known    bool      // there is a Current
+	cachedAt time.Time // when the set was saved that Current builds on; zero unless that came from a cache
 
 	head         Version
 	proposed     string // the id of the last proposal
@@ -60,8 +65,11 @@ func (r *Replica) IsUnlogged() bool { return r.known && r.Current.Number == 0 ||
 // IsConfirmed says whether Current follows from the last snapshot.
 func (r *Replica) IsConfirmed() bool { return r.last != nil && r.doubtSince.IsZero() && r.spent }
 
-// InDoubt says whether the last snapshot has yet to be applied, or replaced.
-func (r *Replica) InDoubt() bool { return r.last != nil && !r.doubtSince.IsZero() && !r.spent }
+// IsPending says whether the last snapshot has yet to be applied, or replaced.
+func (r *Replica) IsPending() bool { return r.last != nil && !r.spent }
+
+// InDoubt says whether a pending snapshot may be older than Current.
+func (r *Replica) InDoubt() bool { return r.IsPending() && !r.doubtSince.IsZero() }
 
 // Follow takes the log's head, whenever the log has been read.
 func (r *Replica) Follow(head Version, now time.Time) {
@@ -73,22 +81,33 @@ func (r *Replica) Follow(head Version, now time.Time) {
 	if own && head.UnloggedFrom == r.unloggedFrom {
 		r.unloggedFrom = 0
 	}
-	if head.Number == 0 || r.known && r.Current.Number == 0 && !own && head.At.Before(r.Current.At) {
-		r.Current.Number = 0 // The log has been deleted, or is behind what this replica runs.
+	// Until now Current may have built on nothing, or on a cache that is older than the log.
+	isFirst := !r.Remembers() || !r.cachedAt.IsZero() && r.cachedAt.Before(head.At)
+	isBehind := !isFirst && r.Current.Number == 0 && !own && head.At.Before(r.Current.At) && !head.Equal(r.Current.Set)
+	if head.Number == 0 || isBehind {
+		r.Current.Number = 0 // The log has been deleted, or lacks what this replica runs.
 		return
 	}
-	r.Current, r.known = head, true
-	if own || r.last != nil && head.Next(r.last.Rows).Equal(head.Set) {
+	r.Current, r.known, r.cachedAt = head, true, time.Time{}
+	switch {
+	case own || r.last != nil && head.Next(r.last.Rows).Equal(head.Set):
 		r.doubtSince, r.spent = time.Time{}, true
-	} else {
+	case isFirst:
+		// The last snapshot is to be applied to the log. Only a version from the last moment can be newer than it.
+		r.doubtSince, r.spent = now.Add(min(0, clockSkew-now.Sub(head.At))), false
+		if r.last != nil {
+			r.Receive(*r.last)
+		}
+	default:
 		r.doubtSince = now
 	}
 }
 
-// Restore takes a set from a cache, unless the replica Remembers one.
+// Restore takes a set from a cache, unless the replica Remembers one that is no older. The cache has the newer one
+// where a change came into force that could not be logged.
 func (r *Replica) Restore(set Set, savedAt time.Time) {
-	if !r.Remembers() {
-		r.Current, r.known, r.spent = Version{Stamp{At: savedAt}, set}, true, false
+	if !r.Remembers() || savedAt.Sub(r.Current.At) > clockSkew && !set.Equal(r.Current.Set) {
+		r.Current, r.known, r.cachedAt, r.spent = Version{Stamp{At: savedAt}, set}, true, savedAt, false
 	}
 }
 
@@ -145,13 +164,16 @@ func (r *Replica) Next(now time.Time, stale []string, id string) Step {
 		return Step{}
 	}
 	next := r.Current.Next(r.rowsWith(stale))
-	if r.known && next.Equal(r.Current.Set) && r.Current.Number > 0 && r.unloggedFrom == 0 {
+	if r.Current.Number > 0 && r.unloggedFrom == 0 && !next.isNewsAfter(r.Current.Set) {
 		r.spent = true
 		return Step{}
 	}
 	v := Version{Stamp{Number: r.head.Number + 1, ID: id, At: now.UTC(), LastStart: r.head.LastStart, UnloggedFrom: r.unloggedFrom}, next}
 	if next.StartsRule(r.head.Set) {
 		v.LastStart = v.Number
+	}
+	if r.known && r.Current.Number == 0 && next.Equal(r.Current.Set) {
+		v.At = r.Current.At // Logged late, it must not seem newer than what another replica has run since.
 	}
 	r.proposed = id
 	return Step{Propose: &v}
