@@ -76,7 +76,7 @@ func TestBatchesWaitForTheRulesAndEveryTable(t *testing.T) {
 		require.Equal(t, "rules, table users", f.Awaited())
 
 		send(f.rules, `[]`)
-		require.Equal(t, "rules (the last snapshot was refused), table users", f.Awaited())
+		require.Equal(t, "rules (the source holds none), table users", f.Awaited())
 		send(f.rules, forA)
 		time.Sleep(time.Hour)
 		require.Empty(t, took)

@@ -2,9 +2,11 @@ package liverules
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/internal/rules"
 	"github.com/sluice/sluice/internal/telemetry"
 )
 
@@ -39,6 +41,8 @@ func (p *Processor) Awaited() string {
 		case s.Version != "":
 		case s.Held > 0 && s.Name != p.rules.name:
 			awaited = append(awaited, s.Name+" (it has shrunk, and is held)")
+		case errors.Is(s.Refusal, rules.ErrEmpty):
+			awaited = append(awaited, s.Name+" (the source holds none)")
 		case s.Refusal != nil:
 			awaited = append(awaited, s.Name+" (the last snapshot was refused)")
 		case s.Final:

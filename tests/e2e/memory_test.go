@@ -33,6 +33,7 @@ func TestACompressibleBacklogOn200PartitionsStaysInBoundedMemory(t *testing.T) {
 
 		j.input["topics"] = []string{wide}
 		table := j.inMySQL(everyRule)
+		j.rules["timeout"] = "5s" // After that it takes partitions with no rules, and holds their batches at the gate.
 		link := j.proxied()
 		sluice := j.run()
 		j.awaitMembers(1)
