@@ -36,6 +36,10 @@ var version = regexp.MustCompile(`\b[0-9a-f]{12}\b`)
 func run(t testing.TB, stdin string, args ...string) (string, int) {
 	var out strings.Builder
 	app := &cli.App{Commands: []*cli.Command{rulescmd.Command()}, Reader: strings.NewReader(stdin), Writer: &out, ErrWriter: &out, ExitErrHandler: func(*cli.Context, error) {}}
+	app.HideHelp = true // All commands would share one help flag, and parallel tests would race to set it.
+	for _, command := range append([]*cli.Command{app.Commands[0]}, app.Commands[0].Subcommands...) {
+		command.HideHelp = true
+	}
 	err := app.RunContext(t.Context(), append([]string{"sluice", "rules"}, args...))
 	if exit, ok := errors.AsType[cli.ExitCoder](err); ok {
 		return out.String(), exit.ExitCode()
