@@ -39,6 +39,14 @@ func checkSourceTopic(pattern string) *Error {
 	return nil
 }
 
+// MatchesTopic says whether a rule with that source_topic is for a topic. An empty one is for every topic.
+func MatchesTopic(sourceTopic, topic string) bool {
+	// path.Match is safe here, as * is the only special character that a pattern can hold. But * does not match
+	// a slash, which a topic from an input other than Kafka can have, so slashes are replaced first.
+	matches, _ := path.Match(cmp.Or(sourceTopic, "*"), strings.ReplaceAll(topic, "/", "\x00"))
+	return matches
+}
+
 // errNoRule fails a record whose topic no rule names. Dropping it would silently lose the records of a new topic.
 func errNoRule(topic string) *Error {
 	if topic == "" {
@@ -91,9 +99,7 @@ func (x *topicIndex) rulesFor(topic string) topicRules {
 	}
 	found.all = slices.Clone(x.exact[topic])
 	for pattern, rules := range x.patterns {
-		// path.Match is safe here, as * is the only special character that a pattern can hold. But * does not match
-		// a slash, which a topic from an input other than Kafka can have, so slashes are replaced first.
-		if ok, _ := path.Match(pattern, strings.ReplaceAll(topic, "/", "\x00")); ok {
+		if MatchesTopic(pattern, topic) {
 			found.all = append(found.all, rules...)
 		}
 	}

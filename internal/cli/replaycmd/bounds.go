@@ -1,12 +1,10 @@
 package replaycmd
 
 import (
-	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -76,8 +74,7 @@ func (b *bounds) processor() *job.Rules {
 // readBy leaves out the topics that a rule does not name, unless an earlier processor may change a record's topic.
 func (b *bounds) readBy(rule rules.Rule, sources []kafka.Extent) []kafka.Extent {
 	return slices.DeleteFunc(slices.Clone(sources), func(e kafka.Extent) bool {
-		named, _ := path.Match(cmp.Or(rule.SourceTopic, "*"), e.Topic) // Only * is special in a rule's pattern.
-		return !named && b.job.SeesInputAsRead(b.processor())
+		return !rules.MatchesTopic(rule.SourceTopic, e.Topic) && b.job.SeesInputAsRead(b.processor())
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -30,10 +29,7 @@ func sourceWarnings(input *job.Input, set *rules.Ruleset) (warnings []string) {
 		}
 	}
 	for _, rule := range set.Rules() {
-		matches := func(topic string) bool {
-			matched, _ := path.Match(rule.SourceTopic, topic)
-			return matched
-		}
+		matches := func(topic string) bool { return rules.MatchesTopic(rule.SourceTopic, topic) }
 		if rule.Enabled && rule.SourceTopic != "" && !slices.ContainsFunc(topics, matches) {
 			warnings = append(warnings, fmt.Sprintf("rule %q: source_topic %q matches none of the input's topics", rule.ID, rule.SourceTopic))
 		}

@@ -3,7 +3,6 @@ package rulescmd
 import (
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -94,7 +93,7 @@ func (w *watch) sourcesOf(topic string) []*watchedSource {
 		return sources
 	}
 	for pattern, source := range w.sources {
-		if matched, _ := path.Match(pattern, topic); matched || pattern == "" { // A checked pattern has no special character but *.
+		if rules.MatchesTopic(pattern, topic) {
 			sources = append(sources, source)
 		}
 	}

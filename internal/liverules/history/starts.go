@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/sluice/sluice/internal/record"
@@ -86,8 +85,7 @@ func (l *Log) Unstarted(at record.Positions) record.Positions {
 func (l *Log) FirstRun(ruleID, topic string) (record.Positions, bool) {
 	index := slices.IndexFunc(l.Versions, func(v Version) bool {
 		return slices.ContainsFunc(v.Rules, func(rule rules.Rule) bool {
-			matches, _ := path.Match(rule.SourceTopic, topic) // A topic's name has no slash.
-			return rule.ID == ruleID && rule.Enabled && (matches || rule.SourceTopic == "")
+			return rule.ID == ruleID && rule.Enabled && rules.MatchesTopic(rule.SourceTopic, topic)
 		})
 	})
 	if index < 0 || !l.isBeginning(index) {
