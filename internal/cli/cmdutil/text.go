@@ -34,6 +34,14 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun
 }
 
+// List joins names with commas, and only counts those after the first so many.
+func List(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
 // RulesError joins the errors of loading rules and tables, with a caret under the place of each bad rule.
 func RulesError(errs []error) error {
 	for i, err := range errs {

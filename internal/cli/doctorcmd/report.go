@@ -56,10 +56,4 @@ func (r *report) Summary() string {
 }
 
 // few lists names, cut short where there are many.
-func few(names []string) string {
-	const most = 5
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+func few(names []string) string { return cmdutil.List(names, 5) }

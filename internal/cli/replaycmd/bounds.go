@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/sluice/sluice/internal/cli/cmdutil"
 	"github.com/sluice/sluice/internal/job"
 	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/liverules"
@@ -214,10 +214,4 @@ func (b *bounds) say(format string, args ...any) {
 	b.said[format] = true
 }
 
-func listed(names []string) string {
-	const shown = 5
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
-}
+func listed(names []string) string { return cmdutil.List(names, 5) }

@@ -56,13 +56,7 @@ func countChanges(changes []rulestable.Change) string {
 }
 
 // someOf keeps a list of names to a line or two.
-func someOf(names []string) string {
-	const shown = 10
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
+func someOf(names []string) string { return cmdutil.List(names, 10) }
 
 // say prints one line, which may quote the table.
 func say(out io.Writer, format string, args ...any) {
