@@ -61,7 +61,8 @@ func decode(stored []byte) (head header, data []byte, err error) {
 
 // save stores a snapshot that is in force, as of now unless the header has a time. After a failure, the next delivery tries again.
 func (d *document) save(ctx context.Context, head header, data []byte) {
-	if head.Format = plainFormat; len(head.Held) > 0 {
+	head.Format = plainFormat
+	if len(head.Held) > 0 {
 		head.Format = heldFormat
 	}
 	given, _ := json.Marshal(head) // It holds only texts, numbers and a time.

@@ -56,7 +56,8 @@ func (l *rulesLoader) showHeld() {
 		if isNews {
 			s.RefusedAt = time.Now()
 		}
-		if s.Held = len(held); l.last.malformed == nil {
+		s.Held = len(held)
+		if l.last.malformed == nil {
 			s.Refusal = cause
 		}
 	})

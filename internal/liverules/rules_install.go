@@ -72,7 +72,7 @@ func (l *rulesLoader) newlyRead(set *rules.Ruleset) (tables []string) {
 		return nil
 	}
 	for i, rule := range set.Rules() {
-		if at, found := slices.BinarySearchFunc(l.running.Rules, rule, rules.Compare); !found || l.running.Rules[at] != rule {
+		if !l.running.Has(rule) {
 			tables = append(tables, set.TablesRead(i)...)
 		}
 	}

@@ -65,6 +65,12 @@ func (s Set) Withdrawn() map[string][]string {
 	return withdrawn
 }
 
+// Has says whether a rule is in force with just this text.
+func (s Set) Has(rule rules.Rule) bool {
+	at, found := slices.BinarySearchFunc(s.Rules, rule, rules.Compare)
+	return found && s.Rules[at] == rule
+}
+
 // Faults says why changes are held.
 func (s Set) Faults() (faults rules.Errors) {
 	for _, change := range s.Held {
@@ -112,7 +118,8 @@ func (s Set) Next(rows []rules.Row) Set {
 			continue
 		}
 		for _, key := range keys {
-			if delete(inForce, key); len(t.rows[key]) > 0 {
+			delete(inForce, key)
+			if len(t.rows[key]) > 0 {
 				inForce[key] = t.rows[key][0].Rule
 			}
 		}

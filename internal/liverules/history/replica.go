@@ -144,7 +144,7 @@ func (r *Replica) changedReaders() (indexes []int) {
 		if len(row.Tables) == 0 || len(row.Faults) > 0 {
 			continue
 		}
-		if at, found := slices.BinarySearchFunc(r.Current.Rules, row.Rule, rules.Compare); !found || r.Current.Rules[at] != row.Rule {
+		if !r.Current.Has(row.Rule) {
 			indexes = append(indexes, i)
 		}
 	}
